@@ -1,0 +1,1 @@
+"""Syntax-based statistical machine translation, from parallel text to a tuned translator."""

@@ -1,0 +1,113 @@
+"""Hash tables for kernels. Keys are exact: a hash only picks the slot."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mtpipe.core.arrays import I32, I64, U64
+from mtpipe.core.jit import bare_inline, helper, kernel
+from mtpipe.core.ragged import Ragged
+
+EMPTY = -1
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@bare_inline
+def mix(state: Any, value: Any) -> np.uint64:
+    """Folds one more integer into a hash. Low and high bits are both usable."""
+    product = (np.uint64(state) + np.uint64(value) + np.uint64(1)) * _GOLDEN
+    return product ^ (product >> np.uint64(32))
+
+
+@bare_inline
+def find_slot(keys: I64, key: int) -> int:
+    """The slot of an open-addressed table that holds `key` (not negative), or the EMPTY one where it belongs.
+
+    The table's length is a power of two, and it is never full.
+    """
+    mask = len(keys) - 1
+    slot = int(np.int64(mix(mix(0, key), 0))) & mask
+    while keys[slot] != key and keys[slot] != EMPTY:
+        slot = (slot + 1) & mask
+    return slot
+
+
+@helper
+def empty_slots(entries: int) -> I64:
+    """An open-addressed table that is at most half full with this many entries."""
+    size = 16
+    while size < 2 * entries:
+        size *= 2
+    return np.full(size, EMPTY, np.int64)
+
+
+@kernel
+def hash_rows(rows: Ragged) -> U64:
+    hashes = np.empty(len(rows.offsets) - 1, np.uint64)
+    for row in range(len(hashes)):
+        state = np.uint64(0)
+        for at in range(rows.offsets[row], rows.offsets[row + 1]):
+            state = mix(state, rows.values[at])
+        hashes[row] = mix(state, 0)
+    return hashes
+
+
+class Groups(NamedTuple):
+    """Equal rows, numbered in order of first appearance."""
+
+    of_row: I32  # each row's group
+    first: I32  # each group's first row
+
+    def total(self, counts: I64) -> I64:
+        """Each group's sum of a count per row."""
+        return _total(self, counts)
+
+
+def group(rows: Ragged, within: Groups | None = None) -> Groups:
+    """Groups equal rows. With `within`, splits those groups further, so that calls chain over several columns."""
+    outer = np.zeros(rows.rows, np.int32) if within is None else within.of_row
+    return Groups(*_group(rows, hash_rows(rows), outer))
+
+
+@bare_inline
+def same_rows(rows: Ragged, one: int, other: int) -> bool:
+    a, b = rows.offsets[one], rows.offsets[other]
+    length = rows.offsets[one + 1] - a
+    if length != rows.offsets[other + 1] - b:
+        return False
+    k = 0
+    while k < length and rows.values[a + k] == rows.values[b + k]:
+        k += 1
+    return bool(k == length)
+
+
+@kernel
+def _group(rows: Ragged, hashes: U64, outer: I32) -> tuple[I32, I32]:
+    # A slot holds the top 31 bits of a hash above a group's number, so most misses never touch the rows.
+    slots = empty_slots(len(hashes))
+    mask = len(slots) - 1
+    of_row, first = np.empty(len(hashes), np.int32), np.empty(len(hashes), np.int32)
+    count = 0
+    for row in range(len(hashes)):
+        mixed = mix(hashes[row], outer[row])
+        tag, slot = np.int64(mixed >> np.uint64(33)), np.int64(mixed) & mask
+        while slots[slot] != EMPTY:
+            if slots[slot] >> 32 == tag:
+                other = first[slots[slot] & 0xFFFFFFFF]
+                if outer[other] == outer[row] and same_rows(rows, other, row):
+                    break
+            slot = (slot + 1) & mask
+        if slots[slot] == EMPTY:
+            slots[slot] = tag << 32 | count
+            first[count] = row
+            count += 1
+        of_row[row] = slots[slot] & 0xFFFFFFFF
+    return of_row, first[:count]
+
+
+@kernel
+def _total(groups: Groups, counts: I64) -> I64:
+    totals = np.zeros(len(groups.first), np.int64)
+    for row in range(len(counts)):
+        totals[groups.of_row[row]] += counts[row]
+    return totals

@@ -1,0 +1,63 @@
+"""Rows of int32 of unequal length (sentences, rule sides, links), in two flat arrays."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from mtpipe.core.arrays import I32, I64, offsets_of, one_chunk, to_numpy
+from mtpipe.core.jit import kernel
+
+
+class Ragged(NamedTuple):
+    offsets: I64  # row i is values[offsets[i]:offsets[i + 1]]; offsets[0] is 0
+    values: I32
+
+    @staticmethod
+    def from_lists(rows: Iterable[Sequence[int]]) -> "Ragged":
+        rows = list(rows)
+        return Ragged(offsets_of(np.fromiter(map(len, rows), np.int64)), np.fromiter(chain(*rows), np.int32))
+
+    @staticmethod
+    def from_arrow(column: pa.Array | pa.ChunkedArray) -> "Ragged":
+        """From a column of integer lists."""
+        lists = one_chunk(column)
+        offsets = to_numpy(lists.offsets, np.int64) if len(lists) else np.zeros(1, np.int64)
+        return Ragged(offsets - offsets[0], to_numpy(lists.flatten(), np.int32))
+
+    def to_arrow(self) -> pa.ListArray:
+        return pa.ListArray.from_arrays(pa.array(self.offsets, pa.int32()), pa.array(self.values))
+
+    def to_lists(self) -> list[list[int]]:
+        values, offsets = self.values.tolist(), self.offsets.tolist()
+        return [values[offsets[i] : offsets[i + 1]] for i in range(self.rows)]
+
+    @property
+    def rows(self) -> int:
+        return len(self.offsets) - 1
+
+    def lengths(self) -> I64:
+        return np.diff(self.offsets)
+
+    def row(self, index: int) -> I32:
+        return self.values[self.offsets[index] : self.offsets[index + 1]]
+
+    def take(self, rows: I32 | I64) -> "Ragged":
+        return Ragged(*_take(self, rows.astype(np.int64, copy=False)))
+
+
+@kernel
+def _take(ragged: Ragged, rows: I64) -> tuple[I64, I32]:
+    offsets = np.empty(len(rows) + 1, np.int64)
+    starts = np.empty(len(rows), np.int64)
+    offsets[0] = 0
+    for i, row in enumerate(rows):
+        starts[i] = ragged.offsets[row]
+        offsets[i + 1] = offsets[i] + ragged.offsets[row + 1] - starts[i]
+    values = np.empty(offsets[-1], np.int32)
+    for i in range(len(rows)):
+        for k in range(offsets[i + 1] - offsets[i]):
+            values[offsets[i] + k] = ragged.values[starts[i] + k]
+    return offsets, values

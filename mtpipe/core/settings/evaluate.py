@@ -1,0 +1,7 @@
+"""Settings for scoring."""
+
+from mtpipe.core.settings.base import Section
+
+
+class Evaluate(Section):
+    pass

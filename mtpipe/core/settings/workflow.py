@@ -1,0 +1,25 @@
+"""All the settings of one system."""
+
+from pydantic import Field
+
+from mtpipe.core.settings.align import Align
+from mtpipe.core.settings.base import Section
+from mtpipe.core.settings.data import Data, Text
+from mtpipe.core.settings.evaluate import Evaluate
+from mtpipe.core.settings.grammar import Grammar
+from mtpipe.core.settings.lm import Lm
+from mtpipe.core.settings.parse import Parse
+from mtpipe.core.settings.tune import Tune
+
+
+class Settings(Section):
+    source: str = Field(min_length=1, description="The code of the language to translate from, such as `ur`.")
+    target: str = Field(min_length=1, description="The code of the language to translate into.")
+    data: Data
+    text: Text = Field(default_factory=Text)
+    parse: Parse = Field(default_factory=Parse)
+    align: Align = Field(default_factory=Align)
+    grammar: Grammar = Field(default_factory=Grammar)
+    lm: Lm = Field(default_factory=Lm)
+    tune: Tune = Field(default_factory=Tune)
+    evaluate: Evaluate = Field(default_factory=Evaluate)

@@ -1,0 +1,1 @@
+"""The weighted hypergraph that decoders build, and its k best derivations."""

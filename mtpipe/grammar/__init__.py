@@ -1,0 +1,1 @@
+"""Rules: extraction, counting, features, packing and other toolkits' formats."""

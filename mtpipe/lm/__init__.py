@@ -1,0 +1,1 @@
+"""Language models: Kneser-Ney estimation, and KenLM called from kernels."""

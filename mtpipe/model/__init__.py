@@ -1,0 +1,1 @@
+"""A trained model, loaded: raw text in, raw text out."""

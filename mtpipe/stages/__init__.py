@@ -1,0 +1,1 @@
+"""One file a stage: read artifacts, map kernels over shards, write an artifact."""

@@ -1,0 +1,109 @@
+"""What a stage's body is given: its settings, its inputs, and a way to run tasks on the cluster.
+
+A stage is a module with `run(job) -> Summary`. Its body runs on the driver and only lays out work: data goes from
+task to task in files. A task is a module-level function `task(out, item, *args)` that writes files under `out` and
+returns something small that JSON can hold. When `map` returns, those files are under `job.output`, with the same
+relative names; the ones under `scratch/` are dropped when the stage ends.
+
+A run that was interrupted calls the body again, and finished tasks give their results without running. So the body
+must make the same calls in the same order, whatever the number of workers.
+"""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import psutil
+
+from mtpipe.core.store import Artifact, Draft, Files
+
+if TYPE_CHECKING:
+    from mtpipe.core.settings.workflow import Settings
+
+Summary = dict[str, Any]
+Receipt = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Task:
+    """One call of a task function, as it travels to a worker."""
+
+    name: str
+    draft: Draft
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+
+    def run(self) -> Receipt:
+        with self.draft.task_folder() as out, _measured() as usage:
+            result = self.function(out, *self.arguments)
+            return self.draft.accept(self.name, out, {"result": result} | usage())
+
+
+@contextmanager
+def _measured() -> Iterator[Callable[[], dict[str, float]]]:
+    """Yields a function that gives the CPU time and the peak resident memory so far."""
+    process, stop, started = psutil.Process(), threading.Event(), time.process_time()
+    samples = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not stop.wait(0.05):
+            samples[0] = max(samples[0], process.memory_info().rss)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield lambda: {"cpu_s": time.process_time() - started, "peak_mb": samples[0] / 2**20}
+    finally:
+        stop.set()
+
+
+class Executor(Protocol):
+    def __call__(self, step: str, tasks: list[Task]) -> list[Receipt]:
+        """Runs the tasks of one step, and returns their receipts in order."""
+
+
+@dataclass
+class Job:
+    settings: "Settings"  # holds only what the stage declares in graph.py, so that its key cannot miss a setting
+    inputs: Mapping[str, Path]  # the folder of each artifact, or part of one, that it declares
+    draft: Draft
+    executor: Executor
+    _steps: Counter[str] = field(default_factory=Counter)
+    _receipts: list[Receipt] = field(default_factory=list)
+
+    @property
+    def output(self) -> Path:
+        return self.draft.path
+
+    def map(self, function: Callable[..., Any], items: Iterable[Any], *args: Any) -> list[Any]:
+        """Runs `function(out, item, *args)` for every item, side by side, and returns the results in order."""
+        step = function.__name__.strip("_")
+        self._steps[step] += 1
+        name = f"{step}-{self._steps[step]}"
+        tasks = [Task(f"{name}-{index}", self.draft, function, (item, *args)) for index, item in enumerate(items)]
+        earlier = [self.draft.receipt(task.name) for task in tasks]
+        pending = [task for task, receipt in zip(tasks, earlier, strict=True) if receipt is None]
+        fresh = iter(self.executor(step, pending) if pending else [])
+        receipts = [receipt or next(fresh) for receipt in earlier]
+        self._receipts += receipts
+        return [receipt["result"] for receipt in receipts]
+
+    def call(self, function: Callable[..., Any], first: Any, *args: Any) -> Any:
+        """Runs `function(out, first, *args)` as one task."""
+        return self.map(function, [first], *args)[0]
+
+    def complete(self, body: Callable[["Job"], Summary]) -> Artifact:
+        """Runs a stage's body and publishes what its tasks wrote."""
+        started, driver_started = time.perf_counter(), time.thread_time()
+        summary = body(self)
+        files: Files = {name: file for receipt in self._receipts for name, file in receipt["files"].items()}
+        usage = {
+            "wall_s": round(time.perf_counter() - started, 2),
+            "cpu_s": round(time.thread_time() - driver_started + sum(r["cpu_s"] for r in self._receipts), 2),
+            "peak_mb": round(max((receipt["peak_mb"] for receipt in self._receipts), default=0)),
+        }
+        return self.draft.publish(files, summary, usage)

@@ -1,0 +1,1 @@
+"""Trees, the tagger and parser, and span labellers."""

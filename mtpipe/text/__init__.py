@@ -1,0 +1,1 @@
+"""Reading corpora; tokens, case and vocabularies."""

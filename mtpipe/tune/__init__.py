@@ -1,0 +1,1 @@
+"""Weight optimisers over k-best lists."""
