@@ -1,0 +1,1 @@
+"""CCG categories as span labels: supertags, read or derived from trees, and what they combine to."""
