@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from mtpipe.core.settings.base import InputFile, Section
 
@@ -11,6 +11,8 @@ class Corpus(Section):
     source: InputFile = Field(description="Source sentences, one a line.")
     target: InputFile = Field(description="Their translations.")
     alignments: InputFile | None = Field(None, description="Word links in Pharaoh format, instead of aligning.")
+    links_from: int = Field(0, ge=0, le=1, description="The position of a sentence's first word in `alignments`.")
+    links_swapped: bool = Field(False, description="Each link in `alignments` has its target position first.")
     trees: InputFile | None = Field(None, description="Penn-style trees of the target side, instead of parsing.")
     supertags: InputFile | None = Field(None, description="CCG supertags of the target side, instead of deriving them.")
 
@@ -29,7 +31,23 @@ class Data(Section):
     tokenized: bool = Field(False, description="Split on white space, keep case and tokens, and write tokens back so.")
     encoding: str = Field("utf-8", description="The encoding of every text file.")
     shard_words: int = Field(100_000, ge=1, description="About how many words, of both sides, make one shard.")
+    max_length: int = Field(100, ge=1, le=10_000, description="Pairs with more tokens on either side are dropped.")
+    max_ratio: float = Field(9.0, ge=1, description="Pairs with one side over so many times as long are dropped.")
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "".encode(name)
+        except LookupError:
+            raise ValueError('not an encoding that Python knows, such as "utf-8", "utf-16" or "cp1252"') from None
+        return name
 
 
 class Text(Section):
-    case: Literal["smart", "lower", "true"] = Field("smart", description="How case is treated.")
+    case: Literal["smart", "lower", "true"] = Field(
+        "smart", description="Give each sentence's first word its usual case, make all lower case, or change none."
+    )
+    chinese: Literal["characters", "jieba"] = Field(
+        "characters", description="Cut Chinese into characters, or into words with the jieba package."
+    )

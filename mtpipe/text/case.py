@@ -1,0 +1,45 @@
+"""Smart case: a sentence's first word takes the case that it most often has elsewhere."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mtpipe.core.arrays import Bools, offsets_of, one_chunk, to_numpy
+from mtpipe.text.tokens import lengths_of
+
+_STOPS = [".", "?", "!"]
+
+
+def first_words(sentences: pa.Array) -> Bools:
+    """For each token, whether it is the first with a letter or digit in its line, or after a full stop in it."""
+    encoded = sentences.flatten().dictionary_encode()
+    ids = to_numpy(encoded.indices, np.int32)
+    is_word = to_numpy(pc.match_substring_regex(encoded.dictionary, r"[\pL\pN]"), np.bool_)
+    is_stop = to_numpy(pc.is_in(encoded.dictionary, pa.array(_STOPS)), np.bool_)
+    starts = np.append(is_stop[ids], False)
+    starts[offsets_of(lengths_of(sentences))] = True
+    words = np.flatnonzero(is_word[ids])
+    first = np.zeros(len(ids), np.bool_)
+    first[words] = np.diff(np.cumsum(starts)[words], prepend=0) > 0
+    return first
+
+
+def usual_forms(counts: pa.Table) -> pa.Table:
+    """From columns word, first and count: each word in `lower` case and its usual `form`.
+
+    A first word says nothing about case, unless it has no capital: then it breaks ties, as does lower case itself.
+    """
+    lower = pc.utf8_lower(counts["word"])
+    votes = pa.table({"lower": lower, "form": counts["word"], "count": pc.if_else(counts["first"], 0, counts["count"])})
+    votes = votes.filter(pc.or_(pc.invert(counts["first"]), pc.equal(lower, counts["word"])))
+    votes = votes.sort_by([("lower", "ascending"), ("count", "descending"), ("form", "descending")])
+    lower = one_chunk(votes["lower"])
+    return votes.select(["lower", "form"]).take(pc.index_in(lower.unique(), value_set=lower))
+
+
+def recase(words: pa.Array, first: Bools, forms: pa.Table) -> pa.Array:
+    """The words, with each first one in its usual form, if it has one."""
+    mask = pa.array(first)
+    starters = words.filter(mask)
+    usual = forms["form"].take(pc.index_in(pc.utf8_lower(starters), value_set=one_chunk(forms["lower"])))
+    return pc.replace_with_mask(words, mask, pc.coalesce(one_chunk(usual), starters))

@@ -1,0 +1,90 @@
+"""Dev and test sets for a user who has only training text."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+
+from mtpipe.core.arrays import U64, Bools, to_numpy
+from mtpipe.text.parallel import read_parallel
+from mtpipe.text.pipeline import SIDES
+from mtpipe.text.reading import read_lines
+from mtpipe.text.tokens import Tokenizer, lengths_of, sentence_keys
+
+HELD_OUT = "\x1e"  # both training lines of a pair that was taken out: white space, which prepare does not count
+_MAX_SENTENCES = 1000
+_SHARE = 20  # a set costs training at most one pair in so many
+_MAX_TOKENS, _MAX_CHARACTERS, _MAX_RATIO = 60, 500, 9
+_CANDIDATES = 10 * _MAX_SENTENCES
+_SETS = ("dev", "test")
+_TOKENIZER = Tokenizer("ur")  # its normalisation is the widest, so what is one sentence in any language is one here
+
+
+def hold_out(source: str, target: str, folder: Path, encoding: str = "utf-8") -> dict[str, Path]:
+    """Writes train, dev and test .source and .target, in the same encoding, and returns their paths by those names.
+
+    The sets take the source sentences with the least hashes. Every copy of such a sentence leaves training, where
+    HELD_OUT keeps its line, so line numbers there are still the user's. A tiny corpus gives only the training files.
+    """
+    paths = [source, target]
+    waiting = _choose(paths, encoding)
+    chosen = np.fromiter(waiting, np.uint64)
+    written = {
+        f"{name}.{side}": folder / f"{name}.{side}"
+        for name in ("train", *(name for name in _SETS if name in waiting.values()))
+        for side in SIDES
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    drafts = {name: path.with_name(f".{name}.new") for name, path in written.items()}  # one may be an input
+    with ExitStack() as stack:
+        files = {
+            name: stack.enter_context(path.open("w", encoding=encoding, newline="")) for name, path in drafts.items()
+        }
+        for batch, hashes, usable in _hashed(paths, encoding):
+            for row in np.flatnonzero(np.isin(hashes, chosen)):
+                name = waiting.pop(int(hashes[row]), None) if usable[row] else None
+                for side, lines in zip(SIDES, batch, strict=True):
+                    if name:
+                        files[f"{name}.{side}"].write(lines[row] + "\n")
+                    lines[row] = HELD_OUT
+            for side, lines in zip(SIDES, batch, strict=True):
+                files[f"train.{side}"].write("\n".join(lines) + "\n")
+    return {name: draft.replace(written[name]) for name, draft in drafts.items()}
+
+
+def _hashed(paths: list[str], encoding: str) -> Iterator[tuple[list[list[str]], U64, Bools]]:
+    """Batches of pairs, with a hash of each source sentence and whether the pair is fit to be held out."""
+    for batch in read_parallel(paths, [read_lines(path, encoding) for path in paths]):
+        columns = [pa.array(lines, pa.string()) for lines in batch]
+        sides = [_TOKENIZER.chunks(lines) for lines in columns]
+        keys = sentence_keys(sides[0]).cast(pa.binary()).to_pylist()
+        words = np.array([lengths_of(side) for side in sides])
+        characters = np.array([to_numpy(pc.utf8_length(lines), np.int64) for lines in columns])
+        usable = (words.min(0) > 0) & (words.max(0) <= _MAX_TOKENS) & (characters.max(0) <= _MAX_CHARACTERS)
+        usable &= characters.max(0) <= _MAX_RATIO * characters.min(0)
+        yield batch, np.fromiter(map(xxhash.xxh3_64_intdigest, keys), np.uint64), usable
+
+
+def _choose(paths: list[str], encoding: str) -> dict[int, str]:
+    """The set of each chosen sentence, by its hash."""
+    pairs = 0
+    least, copies, fit = np.zeros(0, np.uint64), np.zeros(0), np.zeros(0)
+    for _, hashes, usable in _hashed(paths, encoding):
+        pairs += len(hashes)
+        least, slots = np.unique(np.concatenate([least, hashes]), return_inverse=True)
+        copies = np.bincount(slots, np.concatenate([copies, np.ones(len(hashes))]))[:_CANDIDATES]
+        fit = np.bincount(slots, np.concatenate([fit, usable]))[:_CANDIDATES]
+        least = least[:_CANDIDATES]
+
+    chosen: dict[int, str] = {}
+    room = dict.fromkeys(_SETS, pairs // _SHARE)
+    for digest, cost in zip(least[fit > 0].tolist(), copies[fit > 0].tolist(), strict=True):
+        name = _SETS[len(chosen) % len(_SETS)]
+        if cost <= room[name] and len(chosen) < len(_SETS) * _MAX_SENTENCES:
+            chosen[digest] = name
+            room[name] -= cost
+    return chosen if len(chosen) >= len(_SETS) else {}

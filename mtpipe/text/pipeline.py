@@ -1,0 +1,81 @@
+"""From a user's lines to a model's tokens, and from its tokens back to lines."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from mtpipe.core.arrays import Bools, offsets_of
+from mtpipe.core.files import made, read_json, write_json
+from mtpipe.text.case import first_words, recase
+from mtpipe.text.detokenize import detokenize
+from mtpipe.text.tokens import Lines, Tokenizer, as_lists, lengths_of
+
+SIDES = ("source", "target")
+_OPTIONS = "text.json"
+
+
+@dataclass(frozen=True)
+class TextOptions:
+    source: str  # language codes
+    target: str
+    tokenized: bool = False
+    case: str = "smart"
+    chinese: str = "characters"
+
+    def tokenizer(self, side: str) -> Tokenizer:
+        return Tokenizer(self.source if side == "source" else self.target, self.tokenized, self.chinese)
+
+    @property
+    def casing(self) -> str:
+        return "true" if self.tokenized else self.case
+
+
+@dataclass(frozen=True)
+class TextPipeline:
+    """Holds nothing that changes, so threads can share one."""
+
+    options: TextOptions
+    forms: dict[str, pa.Table] = field(default_factory=dict)  # under smart case, each side's case.usual_forms
+
+    @staticmethod
+    def load(folder: Path) -> "TextPipeline":
+        options = TextOptions(**read_json(folder / _OPTIONS))
+        sides = SIDES if options.casing == "smart" else ()
+        forms = {side: pq.ParquetFile(folder / f"{side}.parquet").read(use_threads=False) for side in sides}
+        return TextPipeline(options, forms)
+
+    def save_options(self, folder: Path) -> None:
+        write_json(folder / _OPTIONS, asdict(self.options))
+
+    def save_forms(self, folder: Path) -> None:
+        for side, forms in self.forms.items():
+            pq.write_table(forms, made(folder / f"{side}.parquet"))
+
+    def source_tokens(self, lines: Lines) -> pa.ListArray:
+        """Lines normalised, tokenised and cased as the source side of the training pairs was."""
+        return self._tokens(lines, "source")
+
+    def target_tokens(self, lines: Lines) -> pa.ListArray:
+        """The same for the target side: references, for one."""
+        return self._tokens(lines, "target")
+
+    def output(self, sentences: Sequence[Sequence[str]]) -> list[str]:
+        """Translations as the user reads them."""
+        if self.options.tokenized:
+            return [" ".join(sentence) for sentence in sentences]
+        return detokenize(sentences, self.options.target, capitalize=self.options.casing == "smart")
+
+    def cased(self, words: pa.Array, first: Bools, side: str) -> pa.Array:
+        """Tokens in the model's case. `first` marks those that start a sentence."""
+        if self.options.casing == "smart":
+            return recase(words, first, self.forms[side])
+        return pc.utf8_lower(words) if self.options.casing == "lower" else words
+
+    def _tokens(self, lines: Lines, side: str) -> pa.ListArray:
+        sentences = self.options.tokenizer(side).tokens(lines)
+        words = self.cased(sentences.flatten(), first_words(sentences), side)
+        return as_lists(offsets_of(lengths_of(sentences)), words)
