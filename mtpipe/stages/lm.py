@@ -1,0 +1,173 @@
+"""The language model: a modified Kneser-Ney estimate from the target text, or the user's own.
+
+Windows of text are shuffled into buckets once (see lm/ngrams.py). Each bucket is counted, and sends the tallies of its
+contexts to the buckets that hold those as n-grams. When the discounts are known, each bucket writes its ARPA lines.
+"""
+
+import logging
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mtpipe.core.arrays import I32
+from mtpipe.core.files import shards_in
+from mtpipe.core.ragged import Ragged
+from mtpipe.core.shuffle import bucket_count, read_bucket, split_rows, write_buckets
+from mtpipe.core.store import SCRATCH
+from mtpipe.lm import kneser_ney, ngrams
+from mtpipe.lm.arpa import Entries, Spellings, join_sections, write_entries
+from mtpipe.lm.bridge import build_binary, spell
+from mtpipe.lm.given import take_in
+from mtpipe.lm.kneser_ney import Discounts
+from mtpipe.stages.job import Job, Summary
+from mtpipe.text.batches import batches_of, count_words
+from mtpipe.text.vocabulary import read_words
+
+ARPA, BINARY = "lm.arpa", "lm.binary"
+WORDS_PER_BUCKET = 500_000
+WORDS_PER_BATCH = 1_000_000
+
+
+class Layout(NamedTuple):
+    scratch: Path  # where the files of earlier steps are
+    order: int
+    words: int  # the size of the vocabulary, with the special words
+    batches: int
+    buckets: int
+
+
+def run(job: Job) -> Summary:
+    if job.settings.lm.file:
+        return {"order": job.call(_take_in, job.settings.lm.file)}
+    vocabularies = [job.inputs["prepare/vocab"] / "target.parquet", job.inputs["prepare/mono"] / "vocab.parquet"]
+    shards = shards_in(job.inputs["prepare/pairs"]) + shards_in(job.inputs["prepare/mono"])
+    sizes = [count_words(shard, "target") for shard in shards]
+    batches = batches_of(shards, sizes, math.ceil(sum(sizes) / WORDS_PER_BATCH))
+    words = ngrams.FIRST_WORD + sum(pq.read_metadata(path).num_rows for path in vocabularies)
+    buckets = bucket_count(sum(sizes), WORDS_PER_BUCKET)
+    layout = Layout(job.output / SCRATCH, job.settings.lm.order, words, len(batches), buckets)
+
+    job.map(_cut, enumerate(batches), layout)
+    counts_of_counts = np.sum(job.map(_count, range(buckets), layout), axis=0).tolist()
+    unigrams, found_for_unigrams = job.call(_count_unigrams, vocabularies, layout)
+    discounts = _discounts([found_for_unigrams, *counts_of_counts])
+    totals = [unigrams, *np.sum(job.map(_smooth, range(buckets), layout, discounts), axis=0).tolist()]
+    job.call(_join, totals, layout, discounts)
+    job.call(_build_binary, job.output / ARPA)
+    return {"order": layout.order, "words": sum(sizes), "ngrams": totals, "discounts": discounts}
+
+
+def _discounts(counts_of_counts: list[list[int]]) -> list[Discounts]:
+    estimates = [kneser_ney.estimate_discounts(counts) for counts in counts_of_counts]
+    if failed := [str(order) for order, estimate in enumerate(estimates, 1) if estimate is None]:
+        logging.getLogger(__name__).warning(
+            "The target text is too small or too repetitive to estimate Kneser-Ney discounts for n-grams of length %s. "
+            "Using the fallback discounts %s for those.",
+            ", ".join(failed),
+            kneser_ney.FALLBACK,
+        )
+    return [estimate or kneser_ney.FALLBACK for estimate in estimates]
+
+
+def _take_in(out: Path, given: str) -> int:
+    return take_in(given, out / ARPA, out / BINARY)
+
+
+def _scatter(path: Path, names: Sequence[str], columns: I32, words: I32, buckets: int) -> None:
+    """Sends each column to the bucket of its word."""
+    parts = split_rows(ngrams.bucket_of(words, buckets).astype(np.int64), buckets)
+    write_buckets(path, (pa.table(list(columns.take(part, axis=1)), names=list(names)) for part in parts))
+
+
+def _gather(folder: Path, name: str, senders: int, bucket: int) -> I32:
+    table = read_bucket([folder / f"{name}-{sender}.parquet" for sender in range(senders)], bucket)
+    return np.stack([column.to_numpy() for column in table.columns])
+
+
+def _cut(out: Path, batch: tuple[int, list[Path]], layout: Layout) -> None:
+    index, shards = batch
+    text = pa.concat_tables(pq.ParquetFile(shard).read(["target"], use_threads=False) for shard in shards)
+    windows = ngrams.cut_windows(Ragged.from_arrow(text["target"]), layout.order)
+    names = [f"back{back}" for back in range(layout.order)]
+    _scatter(out / SCRATCH / f"windows-{index}.parquet", names, windows, windows[1], layout.buckets)
+
+
+def _count(out: Path, bucket: int, layout: Layout) -> list[list[int]]:
+    """Returns the counts of counts for each order from 2."""
+    windows = ngrams.sort_windows(_gather(layout.scratch, "windows", layout.batches, bucket), layout.words)
+    np.save(out / SCRATCH / f"sorted-{bucket}.npy", windows)
+    bigrams, *longer = levels = ngrams.count_levels(windows, layout.words)
+    last_words, seen_before = np.unique(bigrams.shorter, return_counts=True)
+    np.savez(
+        out / SCRATCH / f"words-{bucket}.npz",
+        last_words=last_words,
+        seen_before=seen_before,
+        contexts=windows[1].take(bigrams.context_windows()),
+        tallies=bigrams.tally(),
+    )
+    if longer:
+        tallies = [level.tally() for level in longer]
+        lengths = np.repeat(np.arange(2, layout.order, dtype=np.int32), [tally.shape[1] for tally in tallies])
+        homes = windows[2].take(np.concatenate([level.context_windows() for level in longer]))
+        columns, names = np.vstack([lengths, np.hstack(tallies)]), ["length", *ngrams.TALLY]
+        _scatter(out / SCRATCH / f"contexts-{bucket}.parquet", names, columns, homes, layout.buckets)
+    return [kneser_ney.count_counts(level.counts) for level in levels]
+
+
+def _count_unigrams(out: Path, vocabularies: list[Path], layout: Layout) -> tuple[int, list[int]]:
+    """Returns the number of unigrams and their counts of counts."""
+    counts, tallies = np.zeros(layout.words, np.int32), np.zeros((len(ngrams.TALLY), layout.words), np.int32)
+    for bucket in range(layout.buckets):
+        with np.load(layout.scratch / f"words-{bucket}.npz") as part:
+            counts[part["last_words"]] += part["seen_before"]
+            tallies[:, part["contexts"]] = part["tallies"]
+    words = [pa.array(ngrams.SPECIAL_WORDS), *(spell(read_words(path)) for path in vocabularies)]
+    spellings = Spellings.of(pa.concat_arrays([part.cast(pa.large_string()) for part in words]))
+    np.savez(out / SCRATCH / "words.npz", counts=counts, tallies=tallies, **spellings._asdict())
+    return int(np.count_nonzero(counts)) + len((ngrams.UNK, ngrams.BOS)), kneser_ney.count_counts(counts)
+
+
+def _smooth(out: Path, bucket: int, layout: Layout, discounts: list[Discounts]) -> list[int]:
+    """Writes a bucket's ARPA lines, and returns how many there are of each order from 2."""
+    with np.load(layout.scratch / "words.npz") as words:
+        spellings = Spellings(words["offsets"], words["letters"])
+        probabilities = kneser_ney.unigram_probabilities(words["counts"], discounts[0])
+    windows = np.load(layout.scratch / f"sorted-{bucket}.npy", mmap_mode="c")
+    levels = ngrams.count_levels(windows, layout.words)
+    if layout.order > 2:
+        contexts = _gather(layout.scratch, "contexts", layout.buckets, bucket)
+    for length, level in enumerate(levels, 2):
+        probabilities = kneser_ney.interpolate(level, probabilities, discounts[length - 1])
+        entries = Entries(windows[:length].take(level.window, axis=1), probabilities, np.ones_like(probabilities))
+        if length < layout.order:
+            places = ngrams.in_context_order(entries.ngrams[0], layout.words, layout.buckets)
+            tallies = contexts[1:].compress(contexts[0] == length, axis=1)
+            entries.backoffs[places] = kneser_ney.backoffs(tallies, discounts[length])
+        write_entries(out / SCRATCH / f"{length}-grams-{bucket}.txt", entries, spellings)
+    return [len(level.counts) for level in levels]
+
+
+def _join(out: Path, totals: list[int], layout: Layout, discounts: list[Discounts]) -> None:
+    with np.load(layout.scratch / "words.npz") as words:
+        spellings = Spellings(words["offsets"], words["letters"])
+        probabilities = kneser_ney.unigram_probabilities(words["counts"], discounts[0])
+        tallies = words["tallies"]
+    contexts, listed = tallies[0] > 0, np.flatnonzero(probabilities).astype(np.int32)
+    backoffs = np.ones_like(probabilities)
+    backoffs[contexts] = kneser_ney.backoffs(tallies[:, contexts], discounts[1])
+    unigrams = out / SCRATCH / "1-grams.txt"
+    write_entries(unigrams, Entries(listed.reshape(1, -1), probabilities[listed], backoffs[listed]), spellings)
+    longer = [
+        [layout.scratch / f"{length}-grams-{bucket}.txt" for bucket in range(layout.buckets)]
+        for length in range(2, layout.order + 1)
+    ]
+    join_sections(out / ARPA, totals, [[unigrams], *longer])
+
+
+def _build_binary(out: Path, arpa: Path) -> None:
+    build_binary(arpa, out / BINARY)
