@@ -1,0 +1,145 @@
+"""Scoring fragments of a sentence, bottom-up, with minimal states (Heafield, Hoang, Koehn, Kiso and Federico 2011).
+
+A fragment's score counts each word given the words before it in the fragment. Its state holds what can still change:
+- on the left, a pointer to each opening n-gram that some longer n-gram ends with. `closed` says that no later word of
+  the fragment can match words to its left;
+- on the right, those last words that some longer n-gram starts with, newest first, and their backoffs.
+`join` appends one fragment to another and returns the correction to the sum of their scores. A sentence gets
+KenLM's own score in whatever order it is put together. Scores here are KenLM's: base 10.
+"""
+
+import numpy as np
+
+from mtpipe.core.arenas import Arena, Arenas
+from mtpipe.core.arrays import Record
+from mtpipe.core.hashing import mix
+from mtpipe.core.jit import bare_helper, bare_inline
+from mtpipe.lm.bridge import CALLS, MAX_CONTEXT, address, call_extend_left, call_full_score, call_unrest
+
+STATE = np.dtype(
+    [
+        ("words", np.int32, MAX_CONTEXT),  # these three are laid out as lm::ngram::State
+        ("backoffs", np.float32, MAX_CONTEXT),
+        ("right_length", np.uint8),
+        ("left_length", np.uint8),
+        ("closed", np.uint8),
+        ("pointers", np.int64, MAX_CONTEXT),
+    ],
+    align=True,
+)
+_BACKOFFS, _POINTERS = 4 * MAX_CONTEXT, STATE.itemsize - 8 * MAX_CONTEXT  # those fields' offsets
+_EMPTY, _SPARE = 0, 1
+UNKNOWN_WORD = 0  # KenLM's index of a word that it lacks
+
+
+class Scorer(Arenas):
+    """One thread's way into a model."""
+
+    calls = Arena(CALLS)
+    scratch = Arena(STATE)  # the state of no words, then two whose backoffs take turns in `join`
+    index_of = Arena(np.int32)  # KenLM's index of each target word id
+
+
+@bare_inline
+def clear(state: Record) -> None:
+    """Makes it the state of no words."""
+    state.right_length = state.left_length = state.closed = 0
+
+
+@bare_helper
+def start(lm: Scorer, state: Record, word: int) -> np.float32:
+    """Makes it the state of one word, given by KenLM's index, and returns the word's score."""
+    calls = lm.calls[0]
+    prob, rest, independent, pointer = call_full_score(
+        calls.full_score, calls.model, address(lm.scratch[_EMPTY]), word, address(state)
+    )
+    state.left_length = not independent
+    state.pointers[0] = pointer
+    state.closed = independent or state.right_length == 0 or calls.order == 2
+    return np.float32(prob if independent else rest)
+
+
+@bare_inline
+def _take_right(state: Record, other: Record) -> None:
+    for k in range(MAX_CONTEXT):
+        state.words[k] = other.words[k]
+        state.backoffs[k] = other.backoffs[k]
+    state.right_length = other.right_length
+
+
+@bare_inline
+def _settle(calls: Record, state: Record, first: int) -> np.float32:
+    """What is gained by taking the left n-grams from `first` on at their true probability, not their rest cost."""
+    if calls.unrest == 0:
+        return np.float32(0)
+    pointers = address(state) + _POINTERS
+    return np.float32(
+        call_unrest(calls.unrest, calls.model, pointers + 8 * first, pointers + 8 * state.left_length, first + 1)
+    )
+
+
+@bare_helper
+def join(lm: Scorer, state: Record, after: Record) -> np.float32:
+    """Makes `state` that of its words followed by those of `after`."""
+    calls = lm.calls[0]
+    if not after.closed and after.left_length == 0:
+        return np.float32(0)
+    if state.right_length == 0:
+        _take_right(state, after)
+        if state.closed:
+            return _settle(calls, after, 0)
+        for k in range(MAX_CONTEXT):  # a fragment with an open left side and no right side has no words
+            state.pointers[k] = after.pointers[k]
+        state.left_length, state.closed = after.left_length, after.closed
+        return np.float32(0)
+
+    gain = np.float32(0)
+    context = useful = np.int64(state.right_length)  # how many of our last words can still matter
+    backoffs = state
+    for k in range(np.int64(after.left_length)):
+        written = lm.scratch[_SPARE + (k & 1)]
+        words = address(state)
+        query = (words, words + 4 * useful, address(backoffs) + _BACKOFFS, after.pointers[k], k + 1)
+        prob, rest, independent, pointer, still_useful = call_extend_left(
+            calls.extend_left, calls.model, (*query, address(written) + _BACKOFFS)
+        )
+        backoffs, useful = written, np.int64(still_useful)
+        if state.closed or independent:
+            gain += prob
+            state.closed = True
+        else:
+            gain += rest
+            state.pointers[state.left_length] = pointer
+            state.left_length += 1
+        if useful != context or state.left_length == calls.order - 1:
+            state.closed = True
+        if useful == 0:
+            _take_right(state, after)
+            return gain + _settle(calls, after, k + 1)
+
+    if after.closed:
+        for k in range(useful):
+            gain += backoffs.backoffs[k]
+        state.closed = True
+        _take_right(state, after)
+        return gain
+    shift = np.int64(after.right_length)
+    for k in range(useful - 1, -1, -1):
+        state.words[shift + k] = state.words[k]
+        state.backoffs[shift + k] = backoffs.backoffs[k]
+    for k in range(shift):
+        state.words[k] = after.words[k]
+        state.backoffs[k] = after.backoffs[k]
+    state.right_length = shift + useful
+    return gain
+
+
+@bare_inline
+def signature(state: Record) -> np.int64:
+    """A hash that two fragments share if every context scores them alike."""
+    digest = mix(state.left_length * 2 + state.closed, 0)
+    if state.left_length:
+        digest = mix(digest, state.pointers[state.left_length - 1])
+    for k in range(state.right_length):
+        digest = mix(digest, state.words[k])
+    return np.int64(digest)
