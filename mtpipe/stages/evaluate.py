@@ -1,0 +1,39 @@
+"""Scores the test set's translations, and keeps each sentence's statistics for significance tests."""
+
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mtpipe.core.files import made, shard_name, shards_in
+from mtpipe.core.settings.evaluate import Evaluate
+from mtpipe.evaluate.metrics import STATISTICS_FILE, Scorer
+from mtpipe.stages.job import Job, Summary
+from mtpipe.text.reading import read_lines
+
+SHARD_SENTENCES = 400
+Scoring = tuple[Evaluate, str, bool]  # the arguments of a Scorer
+
+
+def run(job: Job) -> Summary:
+    test = job.inputs["prepare/test"] / "set.parquet"
+    if not test.exists():
+        return {}
+    scoring = (job.settings.evaluate, job.settings.target, job.settings.data.tokenized)
+    starts = range(0, max(1, pq.read_metadata(test).num_rows), SHARD_SENTENCES)
+    job.map(_count_matches, starts, job.inputs["decode"] / "test.txt", test, scoring)
+    return {"test": job.call(_score, job.output / "scratch", scoring)}
+
+
+def _count_matches(out: Path, start: int, translations: Path, test: Path, scoring: Scoring) -> None:
+    hypotheses = list(islice(read_lines(translations), start, start + SHARD_SENTENCES))
+    references = pq.ParquetFile(test).read(["references"])[0].slice(start, SHARD_SENTENCES).to_pylist()
+    pq.write_table(Scorer(*scoring).statistics(hypotheses, references), made(out / "scratch" / shard_name(start)))
+
+
+def _score(out: Path, folder: Path, scoring: Scoring) -> dict[str, Any]:
+    statistics = pa.concat_tables(pq.ParquetFile(shard).read() for shard in shards_in(folder))
+    pq.write_table(statistics, out / STATISTICS_FILE)
+    return Scorer(*scoring).summary(statistics)
