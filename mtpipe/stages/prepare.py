@@ -16,14 +16,18 @@ from mtpipe.text.pipeline import SIDES, TextOptions
 Result = dict[str, Any]
 
 _SHARDS_PER_TASK = 8  # in the last step, where reading the vocabulary costs more than a shard does
-_DROPPED = {"empty": "with an empty side", "too_long": "over data.max_length", "ratio": "over data.max_ratio"}
+_DROPPED = {
+    "empty": "pairs with an empty side",
+    "too_long": "pairs over data.max_length",
+    "ratio": "pairs over data.max_ratio",
+}
 _FAULTS = {
     "failed_trees": "failed trees",
     "failed_supertags": "failed supertag lines",
     "bad_links": "links out of range",
     "unlinked": "pairs with no link",
-    "dev_in_train": "dev sentences that are also in training",
-    "test_in_train": "test sentences that are also in training",
+    "dev_in_train": "dev sentences also in training",
+    "test_in_train": "test sentences also in training",
 }
 
 
@@ -98,9 +102,9 @@ def _summary(results: list[Result], data: Data) -> Summary:
 def _check(summary: Summary, data: Data, pieces: list[Piece], results: list[Result]) -> None:
     """Refuses what only the totals show: nothing to train on, or links or trees that do not go with their text."""
     if not summary["pairs_kept"]:
-        found = _counted(summary, summary["dropped"], _DROPPED) or "no lines"
+        found = _counted(summary, summary["dropped"], _DROPPED) or "they are empty"
         raise InputError(
-            f"{data.train[0].source} and {data.train[0].target} leave no pair to train on: {found}. "
+            f"{data.train[0].source} and {data.train[0].target} leave no pair to train on ({found}). "
             "Give one sentence a line, with its translation on the same line of the other file."
         )
     for number, corpus in enumerate(data.train):
@@ -124,7 +128,7 @@ def _spoken(place: str) -> str:
 
 def _counted(summary: Summary, counts: dict[str, Any], wording: dict[str, str]) -> str:
     return "; ".join(
-        f"{counts[reason]:,} {words} (first at {summary['examples'][reason][0].rpartition('/')[2]})"
+        f"{words}: {counts[reason]:,} (first at {summary['examples'][reason][0].rpartition('/')[2]})"
         for reason, words in wording.items()
         if counts.get(reason)
     )

@@ -128,8 +128,9 @@ SYNTAX = {"trees": _trees, "supertags": _supertags}  # each gives a table of lis
 def _syntax(key: str, texts: pa.ChunkedArray, sentences: pa.Array, language: str) -> tuple[pa.Table, Bools]:
     """A row for each sentence, and which of them are empty because the analysis failed or is of other words."""
     table, leaves = SYNTAX[key](texts.to_pylist())
-    good = (lengths_of(leaves) == lengths_of(sentences)) & _equal(leaves, sentences)
-    if len(doubtful := np.flatnonzero(~good & (lengths_of(leaves) == lengths_of(sentences)))):
+    as_long = lengths_of(leaves) == lengths_of(sentences)
+    good = as_long & _equal(leaves, sentences)
+    if len(doubtful := np.flatnonzero(as_long & ~good)):
         good[doubtful] = _equal(*(_as_leaves(words.take(doubtful), language) for words in (leaves, sentences)))
     columns = [pc.if_else(good, one_chunk(column), pa.scalar([], column.type)) for column in table.columns]
     return pa.table(columns, names=table.column_names), ~good

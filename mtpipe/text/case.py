@@ -41,5 +41,7 @@ def recase(words: pa.Array, first: Bools, forms: pa.Table) -> pa.Array:
     """The words, with each first one in its usual form, if it has one."""
     mask = pa.array(first)
     starters = words.filter(mask)
-    usual = forms["form"].take(pc.index_in(pc.utf8_lower(starters), value_set=one_chunk(forms["lower"])))
+    lower = pc.utf8_lower(starters)
+    forms = forms.filter(pc.is_in(forms["lower"], value_set=lower))  # spares hashing all the forms for one line
+    usual = forms["form"].take(pc.index_in(lower, value_set=one_chunk(forms["lower"])))
     return pc.replace_with_mask(words, mask, pc.coalesce(one_chunk(usual), starters))

@@ -8,6 +8,7 @@ import regex
 from mtpipe.text.tokens import CLITIC, ELISIONS, base_language
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\u3001-\u303f\uff01-\uff20]"
+_SPEAKS = r"(?:said|says?|saying|asked|added|replied|wrote)"  # a quote after one of these and a comma opens
 _SENTENCE_START = regex.compile(
     r"""(?:^|\ \.\ |\ [?!]\ (?!["')]))   # not in: " why ? " he asked
         (?:[^\w\s]+\ )*+ \K
@@ -37,14 +38,16 @@ def _rules(language: str) -> list[tuple[regex.Pattern, str]]:
     if language in ELISIONS:
         opening += f"|{ELISIONS[language]}"
     rules = [
-        (r'" (.*?) "', '"\0 \\1 \0"'),
-        (r"(?<!s )' (.*?) '", "'\0 \\1 \0'"),
-        (r"' ((?:(?! ' ).)*?)(?:(?<!s) '| '(?= \W|$))", "'\0 \\1 \0'"),  # after an s it may be a possessive
+        (r'" (?![.,;:?!] )(.*?)(?<! :) "', '"\0 \\1 \0"'),
+        (r"(?<!s )' (?![.,;:?!] )(.*?) '", "'\0 \\1 \0'"),
+        (r"' (?![.,;:?!] )((?:(?! ' ).)*?)(?:(?<!s) '| '(?= \W|$))", "'\0 \\1 \0'"),  # or a possessive
         (r"""(?<=s )'|(?<=[.?!] )["']|["'](?= [.,;:?!]|$)""", "\0\\g<0>"),  # quotes that found no partner
+        (rf"""(?<=, )(?<! {_SPEAKS} , )["']""", "\0\\g<0>"),
         (r"""["']""", "\\g<0>\0"),
         (closing, "\0\\g<0>"),
         (opening, "\\g<0>\0"),
-        ("/", "\0/\0"),
+        (r"/|(?<=\d )–(?= \d)", "\0\\g<0>\0"),
+        (r"US(?= \$)", "US\0"),
     ]
     whole_tokens = [(regex.compile(rf"(?<!\S)(?:{rule})(?!\S)", regex.MULTILINE), new) for rule, new in rules]
     return [*whole_tokens, (regex.compile(rf" (?<={_UNSPACED} )(?={_UNSPACED})"), "")]

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import xxhash
 
 from mtpipe.core.arrays import U64, Bools, to_numpy
+from mtpipe.core.errors import InputError
 from mtpipe.text.parallel import read_parallel
 from mtpipe.text.pipeline import SIDES
 from mtpipe.text.reading import read_lines
@@ -72,13 +73,17 @@ def _hashed(paths: list[str], encoding: str) -> Iterator[tuple[list[list[str]], 
 def _choose(paths: list[str], encoding: str) -> dict[int, str]:
     """The set of each chosen sentence, by its hash."""
     pairs = 0
-    least, copies, fit = np.zeros(0, np.uint64), np.zeros(0), np.zeros(0)
+    least: U64 = np.zeros(0, np.uint64)  # hashes, ascending
+    copies: np.ndarray = np.zeros(0)  # how many pairs have each
+    fit: np.ndarray = np.zeros(0)  # how many of those are usable
     for _, hashes, usable in _hashed(paths, encoding):
         pairs += len(hashes)
         least, slots = np.unique(np.concatenate([least, hashes]), return_inverse=True)
         copies = np.bincount(slots, np.concatenate([copies, np.ones(len(hashes))]))[:_CANDIDATES]
         fit = np.bincount(slots, np.concatenate([fit, usable]))[:_CANDIDATES]
         least = least[:_CANDIDATES]
+    if not pairs:
+        raise InputError(f"{paths[0]} and {paths[1]} are empty. Give one sentence a line, and its translation.")
 
     chosen: dict[int, str] = {}
     room = dict.fromkeys(_SETS, pairs // _SHARE)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mtpipe.core.arrays import I64, offsets_of, to_numpy
+from mtpipe.core.arrays import I64, Bools, offsets_of, to_numpy
 from mtpipe.core.errors import InputError
 from mtpipe.core.ragged import Ragged
 from mtpipe.text.pairs import LINK_SHIFT
@@ -38,21 +38,26 @@ class GivenLinks:
     def read(self, first: int, swapped: bool) -> tuple[Ragged, I64]:
         """Each pair's links that are in range, ascending and without repeats, and how many of its links are not."""
         source, target, good = self._positions(first, swapped)
-        links = np.unique((self._pair << 32 | source << LINK_SHIFT | target)[good])
+        links = np.sort((self._pair << 32 | source << LINK_SHIFT | target)[good])
+        links = links[np.diff(links, prepend=-1) > 0]
         offsets = offsets_of(np.bincount(links >> 32, minlength=self._pairs))
         return Ragged(offsets, links.astype(np.int32)), np.bincount(self._pair[~good], minlength=self._pairs)
 
     def evidence(self) -> dict[str, int]:
         """Counts for `check_convention`, which add up across shards."""
         left, right = self._written
-        counts = {"linked": len(np.unique(self._pair)), "zeros": int(np.sum((left == 0) | (right == 0)))}
+        counts = {"linked": _distinct(self._pair), "zeros": int(np.sum((left == 0) | (right == 0)))}
         for convention in _CONVENTIONS:  # the pairs that would have a link out of range
-            counts[str(convention)] = len(np.unique(self._pair[~self._positions(*convention)[2]]))
+            counts[str(convention)] = _distinct(self._pair[~self._positions(*convention)[2]])
         return counts
 
-    def _positions(self, first: int, swapped: bool) -> tuple[I64, I64, np.ndarray]:
+    def _positions(self, first: int, swapped: bool) -> tuple[I64, I64, Bools]:
         source, target = (side - first for side in (self._written[::-1] if swapped else self._written))
         return source, target, (source >= 0) & (target >= 0) & (source < self._lengths[0]) & (target < self._lengths[1])
+
+
+def _distinct(ascending: I64) -> int:
+    return int(np.count_nonzero(np.diff(ascending, prepend=-1)))
 
 
 def check_convention(evidence: Mapping[str, int], first: int, swapped: bool, where: str) -> None:

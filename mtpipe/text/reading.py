@@ -2,6 +2,7 @@
 
 import codecs
 import lzma
+import zipfile
 import zlib
 from collections.abc import Iterator
 from itertools import chain
@@ -32,7 +33,7 @@ def _file_blocks(path: str, encoding: str) -> Iterator[list[str]]:
         file = filesystem.open(name, "rb", compression="infer")
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the path.") from None
-    except (OSError, ImportError, ValueError) as error:
+    except (OSError, ImportError, ValueError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be opened: {getattr(error, 'strerror', None) or error}.") from None
     with file:
         yield from _blocks(file, path, encoding)

@@ -7,6 +7,7 @@ chunks are normalised and cut, all in one string and by one pattern, and Arrow p
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,7 @@ from mtpipe.core.arrays import I64, offsets_of, one_chunk, to_numpy
 from mtpipe.text import unspaced
 from mtpipe.text.normalize import normalize, simplify
 
-Lines = Sequence[str] | pa.Array | pa.ChunkedArray
+Lines: TypeAlias = Sequence[str] | pa.Array | pa.ChunkedArray
 
 CLITIC = r"(?i:'(?:s|t|d|m|re|ve|ll))"  # English: doesn 't, John 's
 ELISIONS = {  # l' homme
@@ -125,7 +126,7 @@ def _token_pattern(language: str) -> regex.Pattern:
     clitic = rf"{CLITIC}(?![\w-])" if language == "en" else "(?!)"
     abbreviations = "|".join(_ABBREVIATIONS.get(language, "(?!)").split())
     inside_word = [
-        r"[-&](?=[\p{L}\p{N}])",
+        r"[-&](?=[\p{L}\p{N}])|(?<=\p{Lu})\.-(?=\p{L})",  # U.S.-led
         rf"(?!{clitic})'(?=\p{{L}})",
         r"(?<=\d)[.,:/\u066b\u066c](?=\d)",
         r"(?<=\p{L})\.(?=\p{L})(?!(?<=\p{Ll}\.)\p{Lu}(?:\p{Ll}|\s|$))",  # example.org, but not end.Next
@@ -137,11 +138,11 @@ def _token_pattern(language: str) -> regex.Pattern:
         r"(?:[a-z\d-]{1,63}+\.){1,5}[a-z]{2,6}/" + rf"{_URL_PART}*(?<![.,;:!?'])",
         r"[A-Za-z\d][A-Za-z\d._+-]{0,63}+@[A-Za-z\d-]++(?:\.[A-Za-z\d-]++)+",
         r"&#?\w{1,10};|</?\w{1,20}>|\[(?:[A-Z]{1,10}(?:,\d)?)?\]",  # &amp; <s> [X,1]
-        r"(?:\p{L}\.|\p{Lu}\p{Ll}\.){2,8}(?![\w.])",  # U.S. e.g. Ph.D.
-        rf"(?:{abbreviations}|(?!I)\p{{Lu}})\.(?![\w.])",
+        r"(?:\p{L}\.|\p{Lu}\p{Ll}\.){2,8}(?![\w.]|-\p{L})",  # U.S. e.g. Ph.D.
+        rf"(?:{abbreviations}|(?!I)\p{{Lu}})\.(?![\w.]|-\p{{L}})",
         rf"{clitic}|(?<!\S)n't(?!\w)" if language == "en" else "(?!)",
         ELISIONS.get(language, "(?!)") + r"(?=\p{L}|\s|$)",
-        rf"(?:(?<![^\s(\[])(?:[-+.](?=\d)|[#@](?=\p{{L}})))?{_PART}++(?:(?:{'|'.join(inside_word)}){_PART}++)*",
+        rf"(?:(?<![^\s(\[\p{{Sc}}\x22])(?:[-+.](?=\d)|[#@](?=\p{{L}})))?{_PART}++(?:(?:{'|'.join(inside_word)}){_PART}++)*",
         r"°[CF](?!\w)|\.+|-+|\|+|\*+|=+",
         r"[^\s][\p{M}\U0001F3FB-\U0001F3FF]*(?:\u200d\S\p{M}*)*",  # any other sign, or a compound emoji
     ]
