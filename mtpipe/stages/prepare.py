@@ -105,7 +105,7 @@ def _check(summary: Summary, data: Data, pieces: list[Piece], results: list[Resu
         found = _counted(summary, summary["dropped"], _DROPPED) or "they are empty"
         raise InputError(
             f"{data.train[0].source} and {data.train[0].target} leave no pair to train on ({found}). "
-            "Give one sentence a line, with its translation on the same line of the other file."
+            "Give one sentence a line, ended by LF, with its translation on the same line of the other file."
         )
     for number, corpus in enumerate(data.train):
         own = [result for piece, result in zip(pieces, results, strict=True) if piece.source.number == number]

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import xxhash
 
-from mtpipe.core.arrays import U64, Bools, to_numpy
+from mtpipe.core.arrays import I64, U64, Bools
 from mtpipe.core.errors import InputError
 from mtpipe.text.parallel import read_parallel
 from mtpipe.text.pipeline import SIDES
@@ -19,7 +18,7 @@ from mtpipe.text.tokens import Tokenizer, lengths_of, sentence_keys
 HELD_OUT = "\x1e"  # both training lines of a pair that was taken out: white space, which prepare does not count
 _MAX_SENTENCES = 1000
 _SHARE = 20  # a set costs training at most one pair in so many
-_MAX_TOKENS, _MAX_CHARACTERS, _MAX_RATIO = 60, 500, 9
+_MAX_WORDS, _MAX_CHARACTERS, _MAX_RATIO = 60, 500, 9
 _CANDIDATES = 10 * _MAX_SENTENCES
 _SETS = ("dev", "test")
 _TOKENIZER = Tokenizer("ur")  # its normalisation is the widest, so what is one sentence in any language is one here
@@ -45,9 +44,10 @@ def hold_out(source: str, target: str, folder: Path, encoding: str = "utf-8") ->
         files = {
             name: stack.enter_context(path.open("w", encoding=encoding, newline="")) for name, path in drafts.items()
         }
-        for batch, hashes, usable in _hashed(paths, encoding):
-            for row in np.flatnonzero(np.isin(hashes, chosen)):
-                name = waiting.pop(int(hashes[row]), None) if usable[row] else None
+        for batch, hashes in _hashed(paths, encoding):
+            rows = np.flatnonzero(np.isin(hashes, chosen))
+            for row, usable in zip(rows, _usable(batch, rows), strict=True):
+                name = waiting.pop(int(hashes[row]), None) if usable else None
                 for side, lines in zip(SIDES, batch, strict=True):
                     if name:
                         files[f"{name}.{side}"].write(lines[row] + "\n")
@@ -57,17 +57,23 @@ def hold_out(source: str, target: str, folder: Path, encoding: str = "utf-8") ->
     return {name: draft.replace(written[name]) for name, draft in drafts.items()}
 
 
-def _hashed(paths: list[str], encoding: str) -> Iterator[tuple[list[list[str]], U64, Bools]]:
-    """Batches of pairs, with a hash of each source sentence and whether the pair is fit to be held out."""
-    for batch in read_parallel(paths, [read_lines(path, encoding) for path in paths]):
-        columns = [pa.array(lines, pa.string()) for lines in batch]
-        sides = [_TOKENIZER.chunks(lines) for lines in columns]
-        keys = sentence_keys(sides[0]).cast(pa.binary()).to_pylist()
-        words = np.array([lengths_of(side) for side in sides])
-        characters = np.array([to_numpy(pc.utf8_length(lines), np.int64) for lines in columns])
-        usable = (words.min(0) > 0) & (words.max(0) <= _MAX_TOKENS) & (characters.max(0) <= _MAX_CHARACTERS)
-        usable &= characters.max(0) <= _MAX_RATIO * characters.min(0)
-        yield batch, np.fromiter(map(xxhash.xxh3_64_intdigest, keys), np.uint64), usable
+def _hashed(paths: list[str], encoding: str) -> Iterator[tuple[list[list[str]], U64]]:
+    """Batches of pairs, with a hash of each source sentence."""
+    for batch in read_parallel(paths, [read_lines(path, encoding) for path in paths], 1 << 15):
+        keys = sentence_keys(_TOKENIZER.chunks(batch[0])).cast(pa.binary()).to_pylist()
+        yield batch, np.fromiter(map(xxhash.xxh3_64_intdigest, keys), np.uint64)
+
+
+def _usable(batch: list[list[str]], rows: I64) -> Bools:
+    """Whether each of these pairs is fit to be held out."""
+    sides = [[lines[row] for row in rows] for lines in batch]
+    words = np.array([lengths_of(_TOKENIZER.chunks(lines)) for lines in sides])
+    shorter, longer = np.sort([list(map(len, lines)) for lines in sides], axis=0)
+    return (
+        (words.min(0) > 0)
+        & (words.max(0) <= _MAX_WORDS)
+        & (longer <= np.minimum(_MAX_CHARACTERS, _MAX_RATIO * shorter))
+    )
 
 
 def _choose(paths: list[str], encoding: str) -> dict[int, str]:
@@ -76,8 +82,10 @@ def _choose(paths: list[str], encoding: str) -> dict[int, str]:
     least: U64 = np.zeros(0, np.uint64)  # hashes, ascending
     copies: np.ndarray = np.zeros(0)  # how many pairs have each
     fit: np.ndarray = np.zeros(0)  # how many of those are usable
-    for _, hashes, usable in _hashed(paths, encoding):
+    for batch, hashes in _hashed(paths, encoding):
         pairs += len(hashes)
+        rows = np.flatnonzero(hashes <= least[-1]) if len(least) == _CANDIDATES else np.arange(len(hashes))
+        hashes, usable = hashes[rows], _usable(batch, rows)
         least, slots = np.unique(np.concatenate([least, hashes]), return_inverse=True)
         copies = np.bincount(slots, np.concatenate([copies, np.ones(len(hashes))]))[:_CANDIDATES]
         fit = np.bincount(slots, np.concatenate([fit, usable]))[:_CANDIDATES]

@@ -5,17 +5,15 @@ from itertools import islice
 
 from mtpipe.core.errors import InputError
 
-_BATCH = 2048  # rows
 
-
-def read_parallel(names: Sequence[str], files: Sequence[Iterator[str]]) -> Iterator[list[list[str]]]:
+def read_parallel(names: Sequence[str], files: Sequence[Iterator[str]], size: int = 2048) -> Iterator[list[list[str]]]:
     """Batches of rows, as a list of entries for each file. Rows at the end that are blank in every file are left out.
 
     A file that ends while another still has text is refused.
     """
     done = 0  # rows read, blank ones too
     held: list[list[str]] = [[] for _ in files]  # blank rows, which count only if text follows
-    while any(batch := [list(islice(file, _BATCH)) for file in files]):
+    while any(batch := [list(islice(file, size)) for file in files]):
         rows, filled = min(map(len, batch)), max(map(_filled, batch))
         if rows < max(map(len, batch)):
             _check_ends(names, files, batch, done)
@@ -43,13 +41,14 @@ def _check_ends(names: Sequence[str], files: Sequence[Iterator[str]], batch: lis
         while column:
             last = total + _filled(column) if _filled(column) else last
             total += len(column)
-            column = list(islice(file, _BATCH))
+            column = list(islice(file, 1000))
         totals.append(total)
         filled.append(last)
     short, long = totals.index(min(totals)), filled.index(max(filled))
     if totals[short] < filled[long]:
         (one, one_count), (other, other_count) = sorted([(short, totals[short]), (long, filled[long])])
+        hint = "end lines with LF, not with CR alone" if totals[short] == 1 else "look for a missing or a broken line"
         raise InputError(
             f"{names[one]} and {names[other]} have {one_count} and {other_count} lines. "
-            "They need one each for every sentence: look for a missing or a broken line."
+            f"They need one each for every sentence: {hint}."
         )

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mtpipe.core.errors import InputError
-from mtpipe.text import parallel
+from mtpipe.text.parallel import read_parallel
 from mtpipe.text.reading import MAX_LINE, read_lines, stream_lines
 
 
@@ -91,12 +91,10 @@ def test_a_huge_line_is_refused_without_reading_it_all():
 @given(st.lists(st.lists(st.sampled_from(["a", "b", "", " "]), max_size=9), min_size=1, max_size=3), st.integers(1, 4))
 def test_parallel_files_agree_with_a_plain_reading(files, batch):
     rows = max((row + 1 for file in files for row, line in enumerate(file) if line.strip()), default=0)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(parallel, "_BATCH", batch)
-        batches = parallel.read_parallel(["x", "y", "z"], [iter(file) for file in files])
-        if min(map(len, files)) < rows:
-            with pytest.raises(InputError, match=rf"\b{rows}\b"):
-                list(batches)
-        else:
-            found = [row for columns in batches for row in zip(*columns, strict=True)]
-            assert found == list(zip(*files, strict=False))[:rows]
+    batches = read_parallel(["x", "y", "z"], [iter(file) for file in files], batch)
+    if min(map(len, files)) < rows:
+        with pytest.raises(InputError, match=rf"\b{rows}\b"):
+            list(batches)
+    else:
+        found = [row for columns in batches for row in zip(*columns, strict=True)]
+        assert found == list(zip(*files, strict=False))[:rows]

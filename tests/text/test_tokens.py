@@ -1,4 +1,6 @@
+import re
 import unicodedata
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -108,3 +110,9 @@ def test_real_english_comes_back(shared):
     lines = [" ".join(simplify(line, "en").split()) for line in read_lines(shared / "data/ur-en/train/flores.en.gz")]
     again = detokenize(tokenize(lines, "en").to_pylist(), "en")
     assert sum(a == b for a, b in zip(lines, again, strict=True)) > 0.98 * len(lines)
+
+
+def test_the_examples_in_the_docs():
+    page = (Path(__file__).parents[2] / "docs" / "data.md").read_text(encoding="utf-8")
+    examples = re.findall(r"^\| (\w\w) \| `(.*)` \| `(.*)` \|$", page, re.MULTILINE)
+    assert examples and all(spaced(text, language) == tokens for language, text, tokens in examples)
