@@ -48,7 +48,7 @@ def _clause(wanted: str, production: Production) -> tuple[str, str]:
 @remembered
 def categories(wanted: str, production: Production) -> tuple[str, ...]:
     _, label, children, head, roles = production
-    if production.phrase.category == "conj" and label == "CONJP":
+    if label == "CONJP":
         return ("conj/conj",) * (len(children) - 1) + ("conj",)
     category, gap = _clause(wanted, production) if production.phrase.label in _CLAUSES else (wanted, "")
     holders = [i for i in range(head + 1, len(roles)) if roles[i].kind is Kind.ARGUMENT and _may_hold_gap(children[i])]
@@ -77,6 +77,8 @@ def categories(wanted: str, production: Production) -> tuple[str, ...]:
         elif kind is Kind.ARGUMENT and size(category) < LARGEST_HEAD:
             found[i] = functor(given, FORWARD, gap) if i == holder else given
             category = _with_argument(category, away, children[i], given)
+        elif label == "NP" and i > head and category != "NP" and not given:
+            found[i] = r"N\N"  # the phrase has some other job, so this can only modify its noun
         else:
             found[i] = given if given and kind is Kind.ADJUNCT else _modifier(category, toward)
     found[head] = functor(category, FORWARD, gap) if takes_gap else category

@@ -42,7 +42,7 @@ CELL = 24  # the most categories kept for one span
 class _Chart(NamedTuple):
     """The cells of the spans that start at the latest few tokens: one row of `max_span` cells each, in a ring."""
 
-    count: I64  # [cell]
+    filled: I64  # [cell]
     category: I64  # [cell, item]
     cost: I64  # [cell, item]
 
@@ -60,14 +60,14 @@ def best_categories(table: Table, tags: I64, offsets: I64, max_span: int) -> I32
 def _add(chart: _Chart, cell: int, category: int, cost: int | np.int64) -> None:
     if category == NONE:
         return
-    count = chart.count[cell]
+    count = chart.filled[cell]
     for item in range(count):
         if chart.category[cell, item] == category:
             chart.cost[cell, item] = min(chart.cost[cell, item], cost)
             return
     if count < CELL:
         chart.category[cell, count], chart.cost[cell, count] = category, cost
-        chart.count[cell] += 1
+        chart.filled[cell] += 1
 
 
 @bare_helper
@@ -87,7 +87,7 @@ def _compose(table: Table, result: int, argument: int, other: int, slash: int) -
             return NONE
         core = entry.result
     plain = table.entries[core].plain
-    if crossed and last != NONE and table.entries[last].slash == FORWARD and (plain == N or plain == NP):
+    if crossed and last != NONE and table.entries[last].slash == FORWARD and NP <= plain <= N:
         return NONE
     if result == argument:
         return other
@@ -140,7 +140,7 @@ def _combine(table: Table, chart: _Chart, cell: int, left: int, right: int, cost
 def _finish(table: Table, chart: _Chart, cell: int) -> int:
     """Adds the bare noun's NP, and returns the best category."""
     best, lowest = NONE, 0
-    for item in range(chart.count[cell]):
+    for item in range(chart.filled[cell]):
         category, cost = chart.category[cell, item], chart.cost[cell, item]
         if table.entries[category].plain == N:
             _add(chart, cell, NP, cost + 1)
@@ -158,16 +158,16 @@ def _parse(table: Table, chart: _Chart, tags: I64, offsets: I64, best: I32) -> N
             row = start % width * width
             for length in range(1, min(width, offsets[sentence + 1] - start) + 1):
                 cell = row + length - 1
-                chart.count[cell] = 0
+                chart.filled[cell] = 0
                 if length == 1:
                     _add(chart, cell, tags[start], np.int64(0))
                 for split in range(1, length):
                     left = row + split - 1
-                    if chart.count[left] == 0:
+                    if chart.filled[left] == 0:
                         continue
                     right = (start + split) % width * width + length - split - 1
-                    for i in range(chart.count[left]):
-                        for j in range(chart.count[right]):
+                    for i in range(chart.filled[left]):
+                        for j in range(chart.filled[right]):
                             cost = chart.cost[left, i] + chart.cost[right, j]
                             _combine(table, chart, cell, chart.category[left, i], chart.category[right, j], cost)
                 best[start, length - 1] = _finish(table, chart, cell)

@@ -21,6 +21,7 @@ _WORDS = {
     "that": "that whether",
     "what": "what whatever whoever",
     "when": "when whenever wherever",
+    "amount": "many much",
     ";": ";",
 }
 WORD_CLASSES = {word: name for name, words in _WORDS.items() for word in words.split()}
@@ -39,8 +40,8 @@ _TAGS = {
     ("NN", "NP"): ("NN NNS NNP NNPS CD FW SYM $ #", "time"),
     ("PRP", "NP"): ("PRP EX", ""),
     ("DT", "NP"): ("DT PRP$ WP$ WDT WP", "what"),
-    ("JJ", ADJECTIVE): ("JJ JJR JJS AFX", ""),
-    ("RB", ADJECTIVE): ("RB RBR RBS", ""),
+    ("JJ", ADJECTIVE): ("JJ JJR JJS AFX", "amount"),
+    ("RB", ADJECTIVE): ("RB RBR RBS", "amount"),
     ("WRB", "PP"): ("WRB", "when"),
     ("IN", "PP"): ("IN", "goal topic that"),
     ("RP", "PR"): ("RP", ""),
@@ -73,4 +74,4 @@ def leaf(tag: str, word: str) -> Phrase:
         return Phrase(":", "", ";")
     if word == "pronoun" and label == "NN":
         return Phrase("PRP", "", category)
-    return Phrase(label, word if word in classes else "", category)
+    return Phrase(label, word if word in classes else "wh" if tag in ("WP", "WP$", "WDT") else "", category)

@@ -6,6 +6,7 @@ told from adjuncts by labels, position and a few closed classes of words.
 
 from collections.abc import Callable
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 from mtpipe.syntax.ccg.categories import FORWARD, MARKS, functor, parts, plain, remembered
@@ -97,7 +98,8 @@ def _alike(one: Phrase, other: Phrase) -> bool:
 
 
 def _find_head(label: str, children: tuple[Phrase, ...], candidates: list[int]) -> int:
-    if label == "NP" and len(candidates) > 1 and children[candidates[0]].label == "NP":
+    how_many = children[candidates[0]].label == "WH" and children[candidates[-1]].label == "NN"
+    if label == "NP" and len(candidates) > 1 and children[candidates[0]].label in ("NP", "WH") and not how_many:
         return candidates[0]
     for last, names in _HEADS.get(label, ()):
         if found := [i for i in candidates if children[i].label in names]:
@@ -117,7 +119,7 @@ def _complements(draft: _Draft, candidates: list[int]) -> int:
         child = draft.children[i]
         after_comma = draft.children[i - 1].label == ","
         predicative = verb.word in ("be", "been") and count == 0
-        if child.label in ("NP", "NN", "PRP"):
+        if child.label in ("NP", "NN", "PRP", "WH"):
             taken = not after_comma and objects < 2 and (child.word != "time" or predicative or verb.word == "have")
             objects += taken
         elif child.label == "PP":
@@ -231,18 +233,21 @@ def _noun_phrase(draft: _Draft) -> Phrase:
         for i in draft.labelled(draft.right, "S"):  # a relative clause with no pronoun lacks its object
             if draft.children[i].category == SENTENCE:
                 draft.take(i, functor(SENTENCE, FORWARD, "NP"), Kind.ADJUNCT)
-    word = "what" if draft.children[0].word == "what" else "time" if draft.head.word == "time" else ""
-    return Phrase("NP", word, "NP")
+    first = draft.children[0]
+    if first.label == "WH" or (first.label == "DT" and first.word):  # parsers often call a wh-phrase NP
+        return Phrase("WH", "what" if first.word == "what" else "", "NP")
+    return Phrase("NP", "time" if draft.head.word == "time" else "", "NP")
 
 
-def _modifier_phrase(draft: _Draft) -> str:
+def _modifier_phrase(label: str, category: str, draft: _Draft) -> Phrase:
     """An adjective's or an adverb's: 40 years old, fond of tea, how tall."""
     for i in draft.labelled(draft.left, "NP")[-1:] + draft.labelled(draft.right, "NP", "PP", "S", "SBAR")[:1]:
         if draft.children[i].label != "SBAR" or draft.children[i].word:
             draft.take(i)
     for i in draft.labelled(draft.left, "WRB")[:1]:
-        draft.take(i, ADJECTIVE, Kind.FUNCTOR)
-    return "when" if draft.head.word == "when" else ""
+        category = "NP" if draft.head.word == "amount" else ADJECTIVE
+        draft.take(i, "N" if category == "NP" else category, Kind.FUNCTOR)
+    return Phrase(label, "when" if draft.head.word == "when" else "", category)
 
 
 def _aside(draft: _Draft) -> Phrase:
@@ -260,8 +265,8 @@ _RULES: dict[str, Callable[[_Draft], Phrase]] = {
     "SBARQ": _question,
     "PP": _prepositional,
     "NP": _noun_phrase,
-    "ADJP": lambda draft: Phrase("ADJP", _modifier_phrase(draft), ADJECTIVE),
-    "ADVP": lambda draft: Phrase("ADVP", _modifier_phrase(draft), "PP"),
+    "ADJP": partial(_modifier_phrase, "ADJP", ADJECTIVE),
+    "ADVP": partial(_modifier_phrase, "ADVP", "PP"),
     "PRN": _aside,
     "PRT": lambda draft: Phrase("PRT", "", "PR"),
     "CONJP": lambda draft: Phrase("CC", "", "conj"),

@@ -31,7 +31,7 @@ class Table(NamedTuple):
     featured: I32  # [id, atom]: the id of each atom that has a feature, from the left; NONE for the others
     keys: I64  # a hash table of functors
     ids: I64  # the id in each slot of that table
-    count: I64  # one number: how many ids are taken
+    taken: I64  # one number: how many ids are taken
 
 
 class Categories:
@@ -49,7 +49,7 @@ class Categories:
 
     @property
     def full(self) -> bool:
-        return bool(self.table.count[0] == len(self.table.entries))
+        return bool(self.table.taken[0] == len(self.table.entries))
 
     def add(self, name: str) -> int:
         if name not in self._ids:
@@ -65,8 +65,8 @@ class Categories:
         plain = NONE if categories.plain(name) == name else self.add(categories.plain(name))
         if self.full:
             return NONE
-        new = int(self.table.count[0])
-        self.table.count[0] += 1
+        new = int(self.table.taken[0])
+        self.table.taken[0] += 1
         self.table.entries[new] = (ATOM, NONE, NONE, new if plain == NONE else plain, 1)
         self.table.featured[new, 0] = NONE if plain == NONE else new
         self._names[new] = name
@@ -85,10 +85,10 @@ def _intern(table: Table, result: int, slash: int, argument: int, plain: int) ->
     key = (result << 32 | argument) << 2 | slash
     slot = find_slot(table.keys, key)
     if table.keys[slot] == EMPTY:
-        new, left, right = table.count[0], table.entries[result].size, table.entries[argument].size
+        new, left, right = table.taken[0], table.entries[result].size, table.entries[argument].size
         if new == len(table.entries):
             return NONE
-        table.count[0] += 1
+        table.taken[0] += 1
         table.keys[slot], table.ids[slot] = key, new
         entry = table.entries[new]
         entry.slash, entry.result, entry.argument, entry.size = slash, result, argument, left + right
