@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mtpipe.core.arrays import F32, I32
+from mtpipe.core.jit import kernel
 from mtpipe.lm.ngrams import BOS, UNK, Level, tally
 
 Discounts = Sequence[float]  # what is taken from a count of one, of two, and of more
@@ -35,9 +36,17 @@ def backoffs(tallies: I32, discounts: Discounts) -> F32:
 def interpolate(level: Level, shorter_probabilities: F32, discounts: Discounts) -> F32:
     """The probability of each n-gram's last word in its context."""
     tallies = level.tally()
-    kept = level.counts.astype(np.float32) - np.array([0, *discounts], np.float32).take(level.counts, mode="clip")
-    own = kept / tallies[0].astype(np.float32).take(level.context)
-    return own + backoffs(tallies, discounts).take(level.context) * shorter_probabilities.take(level.shorter)
+    taken = np.array([0, *discounts], np.float32)
+    return _interpolate(level, shorter_probabilities, tallies[0], backoffs(tallies, discounts), taken)
+
+
+@kernel
+def _interpolate(level: Level, shorter_probabilities: F32, totals: I32, shares: F32, taken: F32) -> F32:
+    probabilities = np.empty(len(level.counts), np.float32)
+    for at, count in enumerate(level.counts):
+        own = (count - taken[min(count, 3)]) / totals[level.context[at]]
+        probabilities[at] = own + shares[level.context[at]] * shorter_probabilities[level.shorter[at]]
+    return probabilities
 
 
 def unigram_probabilities(counts: I32, discounts: Discounts) -> F32:

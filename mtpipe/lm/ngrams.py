@@ -58,36 +58,55 @@ def cut_windows(sentences: Ragged, order: int) -> I32:
 
 
 def bucket_of(words: I32, buckets: int) -> I32:
-    return words % np.int32(buckets)
+    return words - words // buckets * buckets  # NumPy vectorises division by a number, but not the remainder
 
 
 def sort_windows(windows: I32, words: int) -> I32:
     """Sorts by context, from its last word backwards."""
-    order = _stable_order(windows[-1], words)
-    for column in windows[-2:0:-1]:
-        order = order.take(_stable_order(column.take(order), words))
-    return windows.take(order, axis=1)
+    order = np.arange(windows.shape[1], dtype=np.int32)
+    for back in range(len(windows) - 1, 0, -1):
+        order = _stable_sort(order, windows[back], words)
+    return take_columns(windows, order)
+
+
+def split_columns(columns: I32, words: I32, buckets: int) -> list[I32]:
+    """The columns that go to each bucket, by a word for each."""
+    homes = bucket_of(words, buckets)
+    order = _stable_sort(np.arange(len(words), dtype=np.int32), homes, buckets)
+    return np.split(take_columns(columns, order), np.cumsum(np.bincount(homes, minlength=buckets))[:-1], axis=1)
 
 
 def in_context_order(last_words: I32, words: int, buckets: int) -> I32:
     """Those n-grams of a level that are contexts, in the order in which the buckets, one after another, list them."""
     per_bucket = words // buckets + 1
-    order = _stable_order(bucket_of(last_words, buckets) * per_bucket + last_words // buckets, buckets * per_bucket)
-    return order[last_words.take(order) != EOS]
+    keys = bucket_of(last_words, buckets) * per_bucket + last_words // buckets
+    return _stable_sort(np.flatnonzero(last_words != EOS).astype(np.int32), keys, buckets * per_bucket)
 
 
 @kernel
-def _stable_order(keys: I32, limit: int) -> I32:
-    starts = np.zeros(limit + 1, np.int32)
-    for key in keys:
-        starts[key + 1] += 1
+def _stable_sort(items: I32, keys: I32, limit: int) -> I32:
+    """Sorts items by keys[item], which are below the limit."""
+    starts, key_at = np.zeros(limit + 1, np.int32), np.empty(len(items), np.int32)
+    for at, item in enumerate(items):
+        key_at[at] = keys[item]
+        starts[keys[item] + 1] += 1
     for key in range(limit):
         starts[key + 1] += starts[key]
-    order = np.empty(len(keys), np.int32)
-    for at, key in enumerate(keys):
-        order[starts[key]] = at
+    ordered = np.empty(len(items), np.int32)
+    for at, key in enumerate(key_at):
+        ordered[starts[key]] = items[at]
         starts[key] += 1
-    return order
+    return ordered
+
+
+@kernel
+def take_columns(columns: I32, places: I32) -> I32:
+    """As `take` along axis 1, which is several times slower."""
+    taken = np.empty((len(columns), len(places)), np.int32)
+    for row in range(len(columns)):
+        for at in range(len(places)):
+            taken[row, at] = columns[row, np.uint32(places[at])]
+    return taken
 
 
 def count_levels(windows: I32, words: int) -> list[Level]:

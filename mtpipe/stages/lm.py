@@ -17,10 +17,10 @@ import pyarrow.parquet as pq
 from mtpipe.core.arrays import I32
 from mtpipe.core.files import shards_in
 from mtpipe.core.ragged import Ragged
-from mtpipe.core.shuffle import bucket_count, read_bucket, split_rows, write_buckets
+from mtpipe.core.shuffle import bucket_count, read_bucket, write_buckets
 from mtpipe.core.store import SCRATCH
 from mtpipe.lm import kneser_ney, ngrams
-from mtpipe.lm.arpa import Entries, Spellings, join_sections, write_entries
+from mtpipe.lm.arpa import Entries, Spellings, Writer, join_sections
 from mtpipe.lm.bridge import build_binary, spell
 from mtpipe.lm.given import take_in
 from mtpipe.lm.kneser_ney import Discounts
@@ -80,13 +80,16 @@ def _take_in(out: Path, given: str) -> int:
 
 def _scatter(path: Path, names: Sequence[str], columns: I32, words: I32, buckets: int) -> None:
     """Sends each column to the bucket of its word."""
-    parts = split_rows(ngrams.bucket_of(words, buckets).astype(np.int64), buckets)
-    write_buckets(path, (pa.table(list(columns.take(part, axis=1)), names=list(names)) for part in parts))
+    schema = pa.schema([pa.field(name, pa.int32(), nullable=False) for name in names])
+    write_buckets(path, (pa.table(list(part), schema=schema) for part in ngrams.split_columns(columns, words, buckets)))
 
 
 def _gather(folder: Path, name: str, senders: int, bucket: int) -> I32:
     table = read_bucket([folder / f"{name}-{sender}.parquet" for sender in range(senders)], bucket)
-    return np.stack([column.to_numpy() for column in table.columns])
+    columns = np.empty(table.shape[::-1], np.int32)
+    for row, column in zip(columns, table.columns, strict=True):
+        np.concatenate([chunk.to_numpy() for chunk in column.chunks] or [row], out=row)
+    return columns
 
 
 def _cut(out: Path, batch: tuple[int, list[Path]], layout: Layout) -> None:
@@ -135,7 +138,7 @@ def _count_unigrams(out: Path, vocabularies: list[Path], layout: Layout) -> tupl
 def _smooth(out: Path, bucket: int, layout: Layout, discounts: list[Discounts]) -> list[int]:
     """Writes a bucket's ARPA lines, and returns how many there are of each order from 2."""
     with np.load(layout.scratch / "words.npz") as words:
-        spellings = Spellings(words["offsets"], words["letters"])
+        writer = Writer(Spellings(words["offsets"], words["letters"]))
         probabilities = kneser_ney.unigram_probabilities(words["counts"], discounts[0])
     windows = np.load(layout.scratch / f"sorted-{bucket}.npy", mmap_mode="c")
     levels = ngrams.count_levels(windows, layout.words)
@@ -143,25 +146,25 @@ def _smooth(out: Path, bucket: int, layout: Layout, discounts: list[Discounts]) 
         contexts = _gather(layout.scratch, "contexts", layout.buckets, bucket)
     for length, level in enumerate(levels, 2):
         probabilities = kneser_ney.interpolate(level, probabilities, discounts[length - 1])
-        entries = Entries(windows[:length].take(level.window, axis=1), probabilities, np.ones_like(probabilities))
+        entries = Entries(windows[:length], level.window, probabilities, np.ones_like(probabilities))
         if length < layout.order:
-            places = ngrams.in_context_order(entries.ngrams[0], layout.words, layout.buckets)
-            tallies = contexts[1:].compress(contexts[0] == length, axis=1)
+            places = ngrams.in_context_order(windows[0].take(level.window), layout.words, layout.buckets)
+            tallies = ngrams.take_columns(contexts[1:], np.flatnonzero(contexts[0] == length).astype(np.int32))
             entries.backoffs[places] = kneser_ney.backoffs(tallies, discounts[length])
-        write_entries(out / SCRATCH / f"{length}-grams-{bucket}.txt", entries, spellings)
+        writer.write(out / SCRATCH / f"{length}-grams-{bucket}.txt", entries)
     return [len(level.counts) for level in levels]
 
 
 def _join(out: Path, totals: list[int], layout: Layout, discounts: list[Discounts]) -> None:
     with np.load(layout.scratch / "words.npz") as words:
-        spellings = Spellings(words["offsets"], words["letters"])
+        writer = Writer(Spellings(words["offsets"], words["letters"]))
         probabilities = kneser_ney.unigram_probabilities(words["counts"], discounts[0])
         tallies = words["tallies"]
     contexts, listed = tallies[0] > 0, np.flatnonzero(probabilities).astype(np.int32)
     backoffs = np.ones_like(probabilities)
     backoffs[contexts] = kneser_ney.backoffs(tallies[:, contexts], discounts[1])
-    unigrams = out / SCRATCH / "1-grams.txt"
-    write_entries(unigrams, Entries(listed.reshape(1, -1), probabilities[listed], backoffs[listed]), spellings)
+    unigrams, windows = out / SCRATCH / "1-grams.txt", np.arange(layout.words, dtype=np.int32).reshape(1, -1)
+    writer.write(unigrams, Entries(windows, listed, probabilities[listed], backoffs[listed]))
     longer = [
         [layout.scratch / f"{length}-grams-{bucket}.txt" for bucket in range(layout.buckets)]
         for length in range(2, layout.order + 1)
