@@ -1,24 +1,27 @@
 """Checks derived supertags, and the combinators, against the Parallel Meaning Bank.
 
-    python benchmarks/ccg_agreement.py FOLDER [--half dev|test] [--errors N]
+    python benchmarks/ccg_agreement.py FOLDER [--half dev|test] [--errors N] [--trees FILE]
 
 FOLDER holds pmb.words.gz, pmb.supertags.gz and pmb.derivations.gz. The odd lines (dev) were looked at while the rules
 were written; the even lines (test) are for reporting. Trees come from the built-in parser.
+With --trees, it also labels that file of trees, one a line, and reports the labels' number, coverage and CPU time.
 """
 
 import argparse
 import re
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pyarrow as pa
 
 from mtpipe.syntax.ccg.categories import BACKWARD, FORWARD, MARKS, canonical, outermost, plain
 from mtpipe.syntax.ccg.derive import supertags
-from mtpipe.syntax.ccg.labels import label_spans
+from mtpipe.syntax.ccg.labels import Scheme, label_spans
 from mtpipe.syntax.parser import Parser
 from mtpipe.syntax.penn import read_trees
 from mtpipe.syntax.spans import X
@@ -104,11 +107,27 @@ def check_combinators(derivations: list[str], gold: list[list[str]]) -> None:
     )
 
 
+def measure(path: Path, max_span: int = 10) -> None:
+    trees, words = read_trees(list(read_lines(path)))
+    started = time.process_time()
+    tags = supertags(trees, words)
+    seconds, tokens = time.process_time() - started, tags.flatten()
+    print(f"{len(tokens):,} tokens, {len(tokens.unique()):,} distinct supertags, derived in {seconds:.1f} s")
+    offsets = tags.offsets.to_numpy().astype(np.int64)
+    spans = sum(np.maximum(np.diff(offsets) - extra, 0).sum() for extra in range(max_span))
+    for scheme, features in product(get_args(Scheme), (True, False)):
+        started = time.process_time()
+        labels = label_spans(tags, offsets, max_span, scheme, features)
+        seconds, share = time.process_time() - started, np.count_nonzero(labels.table) / spans
+        print(f"  {scheme}, {features=}: {len(labels.names):,} labels, on {share:.0%} of spans, in {seconds:.1f} s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--half", choices=["dev", "test"], default="test")
     parser.add_argument("--errors", type=int, default=0, help="how many of the commonest disagreements to list")
+    parser.add_argument("--trees", type=Path)
     arguments = parser.parse_args()
     sentences, tags, derivations = (
         list(read_lines(arguments.folder / f"pmb.{name}.gz"))[arguments.half == "test" :: 2]
@@ -117,6 +136,8 @@ def main() -> None:
     gold = [[from_prolog(tag) for tag in line.split()] for line in tags]
     check_supertags(sentences, gold, arguments.errors)
     check_combinators(derivations, gold)
+    if arguments.trees:
+        measure(arguments.trees)
 
 
 if __name__ == "__main__":
