@@ -8,7 +8,7 @@ arena larger and starts the kernel again. Capacity that is never touched costs n
 
 import operator
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numba
@@ -203,7 +203,8 @@ def _new(typing: Any, arena: Any, count: Any) -> Any:
 
 def _method(function: Callable[..., Any]) -> None:
     options = {"jit_options": {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}, "strict": False}
-    extending.overload_method(_ArenaType, function.__name__, **options)(lambda *arguments: function)
+    implementation = wraps(function)(lambda *arguments: function)  # Numba reads the signature from it
+    extending.overload_method(_ArenaType, function.__name__, **options)(implementation)
 
 
 @_method

@@ -5,7 +5,6 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-import fsspec
 import xxhash
 
 
@@ -41,6 +40,8 @@ def read_json(path: Path) -> Any:
 
 def digest_file(path: Path | str) -> str:
     """A hash of the bytes of a local file or an fsspec URL."""
+    import fsspec  # slow to import, and translating never needs it
+
     digest = xxhash.xxh3_128()
     filesystem, name = fsspec.url_to_fs(str(path))
     with filesystem.open(name, "rb") as file:

@@ -30,6 +30,23 @@ class Ragged(NamedTuple):
     def to_arrow(self) -> pa.ListArray:
         return pa.ListArray.from_arrays(pa.array(self.offsets, pa.int32()), pa.array(self.values))
 
+    @staticmethod
+    def from_bytes(column: pa.Array | pa.ChunkedArray) -> "Ragged":
+        """From a binary column that `to_bytes` made."""
+        chunks = [chunk for chunk in getattr(column, "chunks", [column]) if len(chunk)]
+        lengths, values = [np.zeros(0, np.int32)], [np.zeros(0, np.int32)]
+        for chunk in chunks:
+            _, offsets, data = chunk.buffers()
+            bounds = np.frombuffer(offsets, np.int32)[chunk.offset : chunk.offset + len(chunk) + 1] >> 2
+            lengths.append(np.diff(bounds))
+            values.append(np.frombuffer(data or b"", np.int32, bounds[-1])[bounds[0] :])
+        return Ragged(offsets_of(np.concatenate(lengths)), np.concatenate(values))
+
+    def to_bytes(self) -> pa.Array:
+        """One binary value a row, which Parquet stores several times as fast as a list."""
+        offsets = pa.array(self.offsets << 2, pa.int32()).buffers()[1]
+        return pa.Array.from_buffers(pa.binary(), self.rows, [None, offsets, pa.py_buffer(self.values)])
+
     def to_lists(self) -> list[list[int]]:
         values, offsets = self.values.tolist(), self.offsets.tolist()
         return [values[offsets[i] : offsets[i + 1]] for i in range(self.rows)]

@@ -1,0 +1,67 @@
+"""A work directory: its artifacts, and the record of its last run."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mtpipe.core.errors import InputError
+from mtpipe.core.files import read_json, write_json
+from mtpipe.core.store import FORMAT, Artifact, check_format
+
+RECORD = "run.json"
+
+
+@dataclass(frozen=True)
+class WorkDir:
+    path: Path
+
+    def artifact_path(self, stage: str, key: str) -> Path:
+        return self.path / "artifacts" / stage / key
+
+    def exists(self) -> bool:
+        return (self.path / RECORD).is_file()
+
+    def record(self) -> dict[str, Any]:
+        if not self.exists():
+            raise InputError(f"{self.path} is not a work directory: it has no {RECORD}. Give the --workdir of a run.")
+        try:
+            record: dict[str, Any] = read_json(self.path / RECORD)
+        except ValueError:
+            raise InputError(f"{self.path / RECORD} is damaged. Delete it and run again; stages are reused.") from None
+        check_format(record, self.path / RECORD)
+        return record
+
+    def save(self, record: dict[str, Any]) -> None:
+        write_json(self.path / RECORD, {"format": FORMAT} | record)
+
+
+@dataclass(frozen=True)
+class System:
+    """One system of a work directory's last run."""
+
+    workdir: WorkDir
+    name: str
+    record: dict[str, Any]  # its `settings`, its `stages`, and the last `model` that it completed
+
+    @staticmethod
+    def open(name: str | os.PathLike[str]) -> "System":
+        """`WORKDIR`, for its first system, or `WORKDIR:VARIANT`."""
+        path, variant = os.fspath(name), ""
+        if ":" in path and not Path(path).is_dir():
+            path, _, variant = path.rpartition(":")
+        workdir = WorkDir(Path(path).absolute())
+        systems = workdir.record()["systems"]
+        variant = variant or next(iter(systems))
+        if variant not in systems:
+            raise InputError(f"{path} has no variant {variant}. It has {', '.join(systems)}.")
+        return System(workdir, variant, systems[variant])
+
+    def find(self, stage: str) -> Artifact | None:
+        entry = self.record["stages"].get(stage, {})
+        return Artifact.open(self.workdir.artifact_path(stage, entry["key"])) if entry.get("state") == "done" else None
+
+    def artifact(self, stage: str) -> Artifact:
+        if artifact := self.find(stage):
+            return artifact
+        raise InputError(f"{self.workdir.path}: the stage {stage} is not done. Run the workflow, with --until {stage}.")

@@ -1,0 +1,115 @@
+"""Word translation probabilities from link counts, and the lexical weights of rules (Koehn, Och and Marcu 2003)."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from mtpipe.core.arrays import F32, I64, to_numpy
+from mtpipe.core.hashing import empty_slots, find_slot
+from mtpipe.core.jit import kernel
+from mtpipe.core.ragged import Ragged
+from mtpipe.grammar.rules import Rules
+from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT, Pairs
+
+_NULL = -1  # what an unlinked word is counted as linked to
+
+
+class Lexicon(NamedTuple):
+    keys: I64  # a hash table of word pairs
+    probabilities: F32  # for each slot: p(target | source), p(source | target)
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        for name, array in self._asdict().items():
+            np.save(folder / f"{name}.npy", array)
+
+    @staticmethod
+    def load(folder: Path) -> "Lexicon":
+        return Lexicon(*(np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c")) for name in Lexicon._fields))
+
+
+class LexicalWeights(NamedTuple):
+    lex_given_source: F32  # the log of lex(target | source)
+    lex_given_target: F32
+    unaligned_source: F32  # how many of the rule's source words have no link
+    unaligned_target: F32
+
+
+def count_links(pairs: Pairs, links: Ragged) -> pa.Table:
+    """How often each pair of words is linked in a shard."""
+    row = np.repeat(np.arange(links.rows), links.lengths())
+    at_source = pairs.source.offsets[row] + (links.values >> LINK_SHIFT)
+    at_target = pairs.target.offsets[row] + (links.values & LINK_MASK)
+    source, target = pairs.source.values.astype(np.int64), pairs.target.values.astype(np.int64)
+    linked = _key(source[at_source], target[at_target])
+    unlinked = _key(np.delete(source, at_source), _NULL), _key(_NULL, np.delete(target, at_target))
+    keys, counts = np.unique(np.concatenate([linked, *unlinked]), return_counts=True)
+    return pa.table({"key": keys, "count": counts})
+
+
+def _key(source: I64 | int, target: I64 | int) -> I64:
+    return np.asarray((source + 1) << 32 | (target + 1))
+
+
+def estimate_lexicon(shards: Iterable[pa.Table]) -> Lexicon:
+    held: list[pa.Table] = []
+    for shard in shards:
+        held.append(shard)
+        if len(held) > 64:
+            held = [_summed(held)]
+    table = _summed(held)
+    keys, counts = to_numpy(table["key"], np.int64), to_numpy(table["count"], np.int64)
+    given = [counts / np.bincount(words, counts)[words] for words in (keys >> 32, keys & 0xFFFFFFFF)]
+    return Lexicon(*_hashed(keys, np.stack(given, axis=1).astype(np.float32)))
+
+
+def _summed(tables: list[pa.Table]) -> pa.Table:
+    summed = pa.concat_tables(tables).group_by("key", use_threads=False).aggregate([("count", "sum")])
+    return pa.table({"key": summed["key"], "count": summed["count_sum"]}).sort_by("key")
+
+
+@kernel
+def _hashed(keys: I64, probabilities: F32) -> tuple[I64, F32]:
+    slots = empty_slots(len(keys))
+    values = np.zeros((len(slots), 2), np.float32)
+    for row, key in enumerate(keys):
+        slot = find_slot(slots, key)
+        slots[slot] = key
+        values[slot, 0], values[slot, 1] = probabilities[row, 0], probabilities[row, 1]
+    return slots, values
+
+
+def lexical_weights(rules: Rules, lexicon: Lexicon) -> LexicalWeights:
+    weights = _weigh(rules, lexicon, int(max(side.lengths().max(initial=1) for side in rules[:2])))
+    return LexicalWeights(*np.log(weights[:2]).astype(np.float32), *weights[2:].astype(np.float32))
+
+
+@kernel
+def _weigh(rules: Rules, lexicon: Lexicon, longest: int) -> np.ndarray:
+    """Each word counts with its mean probability given the words that it is linked to, or else given NULL."""
+    source, target, _, links = rules
+    weights = np.zeros((4, len(source.offsets) - 1))
+    sums, linked = np.zeros((2, longest)), np.zeros((2, longest), np.int32)  # for target words, then source words
+    for row in range(weights.shape[1]):
+        for at in range(links.offsets[row], links.offsets[row + 1]):
+            i, j = links.values[at] >> LINK_SHIFT, links.values[at] & LINK_MASK
+            key = (source.values[source.offsets[row] + i] + 1) << 32 | (target.values[target.offsets[row] + j] + 1)
+            slot = find_slot(lexicon.keys, key)
+            for side, position in enumerate((j, i)):
+                sums[side, position] += lexicon.probabilities[slot, side]
+                linked[side, position] += 1
+        for side, (offsets, symbols) in enumerate((target, source)):
+            product = 1.0
+            for position in range(offsets[row + 1] - offsets[row]):
+                word = symbols[offsets[row] + position]
+                if linked[side, position]:
+                    product *= sums[side, position] / linked[side, position]
+                    sums[side, position] = linked[side, position] = 0
+                elif word >= 0:
+                    product *= lexicon.probabilities[find_slot(lexicon.keys, (word + 1) << 32 * side), side]
+                    weights[3 - side, row] += 1
+            weights[side, row] = max(product, 1e-300)
+    return weights

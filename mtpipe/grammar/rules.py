@@ -1,0 +1,83 @@
+"""Rules in columns, and the tables that store them.
+
+A side is a row of symbols: a word's id, or `~k` for the k-th gap in source order. The sides carry no labels, so a
+source and a target together (a rule's *shape*) are the Hiero rule that all its labellings share.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from mtpipe.core.arrays import I32, I64, to_numpy
+from mtpipe.core.jit import kernel
+from mtpipe.core.ragged import Ragged
+
+Columns = dict[str, NDArray[Any]]
+
+
+class Rules(NamedTuple):
+    source: Ragged
+    target: Ragged
+    labels: Ragged  # the left-hand side, then each gap's label in source order
+    links: Ragged  # between words, packed as in text/pairs.py; a gap takes a position
+
+    def take(self, rows: I32 | I64) -> "Rules":
+        return Rules(*(column.take(rows) for column in self))
+
+    def lhs(self) -> I32:
+        return self.labels.values[self.labels.offsets[:-1]]
+
+
+class RuleTable(NamedTuple):
+    rules: Rules
+    columns: Columns  # counts, totals and features, by name
+
+    @property
+    def rows(self) -> int:
+        return self.rules.source.rows
+
+    def take(self, rows: I32 | I64) -> "RuleTable":
+        return RuleTable(self.rules.take(rows), {name: column[rows] for name, column in self.columns.items()})
+
+    def to_arrow(self) -> pa.Table:
+        return pa.table({name: side.to_bytes() for name, side in self.rules._asdict().items()} | self.columns)
+
+    @staticmethod
+    def from_arrow(table: pa.Table) -> "RuleTable":
+        rules = Rules(*(Ragged.from_bytes(table[name]) for name in Rules._fields))
+        return RuleTable(rules, {name: to_numpy(table[name], None) for name in table.column_names[len(rules) :]})
+
+
+def anonymous(side: Ragged) -> Ragged:
+    """The side with all its gaps alike."""
+    return Ragged(side.offsets, np.maximum(side.values, ~0))
+
+
+def labelled(side: Ragged, labels: Ragged) -> Ragged:
+    """The side with `~label` for each gap."""
+    return Ragged(side.offsets, _labelled(side, labels))
+
+
+@kernel
+def _labelled(side: Ragged, labels: Ragged) -> I32:
+    values = side.values.copy()
+    for row in range(len(side.offsets) - 1):
+        for at in range(side.offsets[row], side.offsets[row + 1]):
+            if values[at] < 0:
+                values[at] = ~labels.values[labels.offsets[row] + 1 + ~values[at]]
+    return values
+
+
+@kernel
+def reorders(target: Ragged) -> I32:
+    """1 for each rule whose gaps change their order, else 0."""
+    found = np.zeros(len(target.offsets) - 1, np.int32)
+    for row in range(len(found)):
+        expected = ~0
+        for at in range(target.offsets[row], target.offsets[row + 1]):
+            if target.values[at] < 0:
+                found[row] |= target.values[at] != expected
+                expected -= 1
+    return found

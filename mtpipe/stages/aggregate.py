@@ -1,0 +1,45 @@
+"""Counts the rules of each bucket of target sides, and sends them on to the buckets of their source sides."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mtpipe.core.files import made, read_json, shard_name, shards_in
+from mtpipe.core.ragged import Ragged
+from mtpipe.core.shuffle import read_bucket, split_rows, write_buckets
+from mtpipe.core.sorting import range_of_rows
+from mtpipe.core.store import SCRATCH
+from mtpipe.grammar.counts import merge
+from mtpipe.grammar.rules import RuleTable
+from mtpipe.stages.job import Job, Summary
+from mtpipe.text.vocabulary import read_words
+
+
+def run(job: Job) -> Summary:
+    extracted = job.inputs["extract"]
+    rules = job.map(_count, range(read_json(extracted / "corpus" / "header.json")["buckets"]), extracted)
+    job.call(_total_labels, job.output / SCRATCH, extracted)
+    return {"rules": sum(rules)}
+
+
+def _count(out: Path, bucket: int, extracted: Path) -> int:
+    header = read_json(extracted / "corpus" / "header.json")
+    occurrences = RuleTable.from_arrow(read_bucket(sorted((extracted / "rules").iterdir()), bucket))
+    table = merge(occurrences, header["corpora"], header["labelled"])
+    ranges = range_of_rows(table.rules.source, Ragged.from_lists(header["source_bounds"]))
+    parts = split_rows(ranges, header["source_buckets"])
+    write_buckets(made(out / "rules" / shard_name(bucket)), (table.take(rows).to_arrow() for rows in parts))
+    pq.write_table(pa.table({"count": np.bincount(occurrences.rules.lhs())}), out / SCRATCH / shard_name(bucket))
+    return table.rows
+
+
+def _total_labels(out: Path, counted: Path, extracted: Path) -> None:
+    shutil.copytree(extracted / "corpus", out / "corpus")
+    totals = np.zeros(len(read_words(extracted / "corpus" / "labels.parquet")), np.int64)
+    for path in shards_in(counted):
+        counts = pq.ParquetFile(path).read()["count"].to_numpy()
+        totals[: len(counts)] += counts
+    np.save(out / "corpus" / "label_totals.npy", totals)

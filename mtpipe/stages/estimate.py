@@ -1,0 +1,67 @@
+"""Gives the rules of each bucket of source sides their features, prunes them and sorts them."""
+
+import shutil
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from mtpipe.core.files import made, read_json, shard_name, shards_in, write_json
+from mtpipe.core.ragged import Ragged
+from mtpipe.core.settings.grammar import Pruning
+from mtpipe.core.shuffle import FAST_PARQUET, read_bucket
+from mtpipe.core.store import SCRATCH
+from mtpipe.grammar.estimate import estimate
+from mtpipe.grammar.features import Totals
+from mtpipe.grammar.lexicon import Lexicon
+from mtpipe.grammar.rules import RuleTable
+from mtpipe.stages.job import Job, Summary
+from mtpipe.syntax.labellers import are_simple
+from mtpipe.text.pipeline import TextPipeline
+from mtpipe.text.reading import read_lines
+from mtpipe.text.vocabulary import encode, read_words
+
+
+def run(job: Job) -> Summary:
+    counted, pruning, text = job.inputs["aggregate"], job.settings.grammar, None
+    header = read_json(counted / "corpus" / "header.json")
+    if pruning.filter_to:
+        job.call(_read_filter, pruning.filter_to, job.settings.data.encoding, dict(job.inputs))
+        text = job.output / SCRATCH / "filter.npz"
+    buckets = job.map(_estimate, range(header["source_buckets"]), counted, pruning, text)
+    description = {"features": buckets[0]["features"], "labelled": header["labelled"]}
+    labels = job.call(_describe, description, counted, job.output / SCRATCH)
+    return {"rules": sum(bucket["rules"] for bucket in buckets), "labels": labels}
+
+
+def _read_filter(out: Path, files: tuple[str, ...], encoding: str, inputs: dict[str, Path]) -> None:
+    lines = [line for file in files for line in read_lines(file, encoding)]
+    tokens = TextPipeline.load(inputs["prepare/text"]).source_tokens(lines)
+    text = encode(tokens, read_words(inputs["prepare/vocab"] / "source.parquet"))
+    np.savez(out / SCRATCH / "filter.npz", **text._asdict())
+
+
+@lru_cache(1)
+def _totals(corpus: Path) -> Totals:
+    is_simple = are_simple(read_words(corpus / "labels.parquet").to_pylist())
+    return Totals(np.load(corpus / "label_totals.npy"), is_simple, read_json(corpus / "header.json")["length_ratio"])
+
+
+def _estimate(out: Path, bucket: int, counted: Path, pruning: Pruning, filter_file: Path | None) -> dict[str, Any]:
+    table = RuleTable.from_arrow(read_bucket(shards_in(counted / "rules"), bucket))
+    text = Ragged(**np.load(filter_file)) if filter_file else None
+    lexicon = Lexicon.load(counted / "corpus" / "lexicon")
+    kept, features = estimate(table, lexicon, _totals(counted / "corpus"), pruning, text)
+    path = made(out / "rules" / shard_name(bucket))
+    pq.write_table(kept.to_arrow(), path, row_group_size=max(1, kept.rows), **FAST_PARQUET)
+    np.save(out / SCRATCH / f"labels-{bucket}.npy", np.flatnonzero(np.bincount(kept.rules.labels.values)))
+    return {"rules": kept.rows, "features": features}
+
+
+def _describe(out: Path, description: dict[str, Any], counted: Path, scratch: Path) -> int:
+    """Returns the number of labels in use."""
+    write_json(out / "grammar.json", description)
+    shutil.copy(counted / "corpus" / "labels.parquet", out)
+    return len(np.unique(np.concatenate([np.load(path) for path in scratch.glob("labels-*.npy")])))

@@ -1,0 +1,116 @@
+"""Labels each shard's target spans, then writes every occurrence of a rule to the bucket of its target side."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from mtpipe.core.arrays import I32, one_chunk, to_numpy
+from mtpipe.core.files import made, shards_in, write_json
+from mtpipe.core.ragged import Ragged
+from mtpipe.core.settings.grammar import Grammar
+from mtpipe.core.shuffle import bucket_count, split_rows, write_buckets
+from mtpipe.core.store import SCRATCH
+from mtpipe.grammar.counts import source_bounds, target_bucket
+from mtpipe.grammar.extract import extract
+from mtpipe.grammar.features import X_LABEL
+from mtpipe.grammar.lexicon import count_links, estimate_lexicon
+from mtpipe.grammar.rules import RuleTable
+from mtpipe.stages.job import Job, Summary
+from mtpipe.syntax.labellers import LABELLERS, TargetSide
+from mtpipe.syntax.spans import X
+from mtpipe.syntax.trees import Trees
+from mtpipe.text.pairs import Pairs, read_links
+from mtpipe.text.vocabulary import decode, read_words
+
+WORDS_PER_BUCKET = 40_000  # of both sides; they give some 200,000 rules
+RULES_PER_BUCKET = 200_000
+SAMPLE = 256  # source sides from each batch, to choose the second shuffle's buckets by
+
+
+class Plan(NamedTuple):
+    inputs: dict[str, Path]
+    output: Path
+    grammar: Grammar
+    buckets: int
+
+
+def run(job: Job) -> Summary:
+    shards = [path.name for path in shards_in(job.inputs["prepare/pairs"])]
+    vocabularies = (job.inputs["prepare/vocab"] / f"{side}.parquet" for side in ("source", "target"))
+    words = [int(pq.ParquetFile(path).read(["count"])[0].to_numpy().sum()) for path in vocabularies]
+    plan = Plan(dict(job.inputs), job.output, job.settings.grammar, bucket_count(sum(words), WORDS_PER_BUCKET))
+    if plan.grammar.kind in LABELLERS:
+        job.map(_label, shards, plan)
+    job.call(_number_labels, plan)
+    found = job.map(_extract, shards, plan)
+    counts = {name: sum(shard[name] for shard in found) for name in ("occurrences", "phrases", "x_phrases")}
+    header = {
+        "buckets": plan.buckets,
+        "source_buckets": bucket_count(counts["occurrences"], RULES_PER_BUCKET),
+        "corpora": 1 + max(shard["corpus"] for shard in found),
+        "length_ratio": words[1] / words[0],
+        "labelled": plan.grammar.kind in LABELLERS,
+    }
+    job.call(_gather, plan, header)
+    return counts
+
+
+def _label(out: Path, shard: str, plan: Plan) -> None:
+    target, given = Pairs.read(plan.inputs["prepare/pairs"] / shard).target, plan.inputs["prepare/supertags"] / shard
+    words = decode(target, read_words(plan.inputs["prepare/vocab"] / "target.parquet"))
+    supertags = one_chunk(pq.ParquetFile(given).read()["supertags"]) if given.exists() else None
+    side = TargetSide(target.offsets, words, Trees.read(plan.inputs["parse"] / shard), supertags)
+    table, names = LABELLERS[plan.grammar.kind](side, plan.grammar.max_span, plan.grammar)
+    np.save(made(out / SCRATCH / "spans" / f"{shard}.npy"), table)
+    counts = np.bincount(table.ravel(), minlength=len(names))
+    pq.write_table(pa.table({"word": names, "count": counts}), out / SCRATCH / "spans" / shard)
+
+
+def _number_labels(out: Path, plan: Plan) -> None:
+    """X is 0, and the others follow from the commonest."""
+    counts: Counter[str] = Counter()
+    for path in shards_in(plan.output / SCRATCH / "spans"):
+        counts.update(dict(zip(*pq.ParquetFile(path).read().to_pydict().values(), strict=True)))
+    names = [X, *sorted(counts.keys() - {X}, key=lambda name: (-counts[name], name))]
+    pq.write_table(pa.table({"word": names}), made(out / "corpus" / "labels.parquet"))
+
+
+def _span_labels(shard: str, tokens: int, plan: Plan) -> I32:
+    if plan.grammar.kind not in LABELLERS:
+        return np.full((tokens, plan.grammar.max_span), X_LABEL, np.int32)
+    own, everyone = plan.output / SCRATCH / "spans" / shard, plan.output / "corpus" / "labels.parquet"
+    ids = to_numpy(pc.index_in(read_words(own), value_set=read_words(everyone)), np.int32)
+    return ids.take(np.load(f"{own}.npy"))
+
+
+def _extract(out: Path, shard: str, plan: Plan) -> dict[str, int]:
+    pairs, links = Pairs.read(plan.inputs["prepare/pairs"] / shard), read_links(plan.inputs["align"] / shard)
+    pq.write_table(count_links(pairs, links), made(out / SCRATCH / "links" / shard))
+    labels, samples = _span_labels(shard, len(pairs.target.values), plan), []
+    counts = {"corpus": int(pairs.corpus[0]), "occurrences": 0, "phrases": 0, "x_phrases": 0}
+    for batch, (rules, row) in enumerate(extract(pairs, links, labels, plan.grammar)):
+        table = RuleTable(rules, {"line": pairs.line[row], "corpus": pairs.corpus[row]})
+        parts = split_rows(target_bucket(rules, plan.buckets), plan.buckets)
+        write_buckets(made(out / "rules" / f"{batch:04d}-{shard}"), (table.take(rows).to_arrow() for rows in parts))
+        sample = rules.source.take(np.random.default_rng(0).integers(max(1, table.rows), size=min(table.rows, SAMPLE)))
+        samples.append(pa.table({"source": sample.to_bytes(), "weight": np.full(sample.rows, table.rows / SAMPLE)}))
+        phrases = rules.lhs()[rules.labels.lengths() == 1]
+        counts["occurrences"] += table.rows
+        counts["phrases"] += len(phrases)
+        counts["x_phrases"] += int(np.count_nonzero(phrases == X_LABEL))
+    pq.write_table(pa.concat_tables(samples), made(out / SCRATCH / "samples" / shard))
+    return counts
+
+
+def _gather(out: Path, plan: Plan, header: dict[str, Any]) -> None:
+    """Writes what the next stages need to know of the whole corpus."""
+    links = (pq.ParquetFile(path).read() for path in shards_in(plan.output / SCRATCH / "links"))
+    estimate_lexicon(links).save(out / "corpus" / "lexicon")
+    sample = pa.concat_tables(pq.ParquetFile(path).read() for path in shards_in(plan.output / SCRATCH / "samples"))
+    bounds = source_bounds(Ragged.from_bytes(sample["source"]), sample["weight"].to_numpy(), header["source_buckets"])
+    write_json(out / "corpus" / "header.json", header | {"source_bounds": bounds.to_lists()})

@@ -1,0 +1,42 @@
+"""The span labeller for each kind of labelled grammar. Hiero needs none: all its spans are X."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from mtpipe.core.arrays import I64, Bools
+from mtpipe.core.settings.grammar import Labelling
+from mtpipe.syntax import samt
+from mtpipe.syntax.spans import SpanLabels, X
+from mtpipe.syntax.trees import Trees
+
+
+class TargetSide(NamedTuple):
+    """What is known of a shard's target sentences."""
+
+    offsets: I64  # of their tokens
+    words: pa.ListArray
+    trees: Trees
+    supertags: pa.ListArray | None  # the user's
+
+
+def _samt(target: TargetSide, max_span: int, settings: Labelling) -> SpanLabels:
+    return samt.label_spans(target.trees, target.offsets, max_span, settings.unary_label == "top")
+
+
+def _ccg(target: TargetSide, max_span: int, settings: Labelling) -> SpanLabels:
+    from mtpipe.syntax.ccg import derive, labels
+
+    supertags = derive.supertags(target.trees, target.words) if target.supertags is None else target.supertags
+    return labels.label_spans(supertags, target.offsets, max_span, settings.scheme, settings.category_features)
+
+
+LABELLERS: dict[str, Callable[[TargetSide, int, Labelling], SpanLabels]] = {"samt": _samt, "ccg": _ccg}
+
+
+def are_simple(names: list[str]) -> Bools:
+    """For each label: does it name a whole constituent, and not X or a combination?"""
+    return np.array([name != X and not re.search(r"[+/\\]", name) for name in names], np.bool_)
