@@ -1,0 +1,40 @@
+"""Settings for the search."""
+
+from typing import Any, Literal
+
+from pydantic import Field, FiniteFloat, model_validator
+
+from mtpipe.core.settings.base import Section
+
+PLAIN = {"matching": "strict", "pass_through": "all"}
+
+
+class Search(Section):
+    pop_limit: int = Field(200, ge=1, le=10**8, description="The most hypotheses tried for a span, over all labels.")
+    beam: float = Field(
+        10.0, gt=0, description="Drop hypotheses this far below a span's best, in units of the LM's log probability."
+    )
+    max_span: int = Field(20, ge=1, le=1000, description="The most source words under a rule, other than glue.")
+    matching: Literal["soft", "strict"] = Field(
+        "soft", description="With `soft`, a gap takes any label, and a wrong one costs the tuned feature `mismatch`."
+    )
+    pass_through: Literal["unknown", "all"] = Field(
+        "unknown",
+        description="Which source words may be copied to the output: `unknown` is those with no rule of their own.",
+    )
+    max_chain: int = Field(2, ge=0, le=20, description="The most rules in a row that cover no new source word or span.")
+    max_length: int = Field(
+        200, ge=1, le=1000, description="Longer lines are translated in pieces of at most this size."
+    )
+
+
+class Decode(Search):
+    preset: Literal["plain"] | None = Field(
+        None, description="`plain` defaults to just what cdec and Moses can do too."
+    )
+    weights: dict[str, FiniteFloat] = Field({}, description="Weights by feature name, which override the tuned ones.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, given: Any) -> Any:
+        return PLAIN | given if isinstance(given, dict) and given.get("preset") == "plain" else given

@@ -1,0 +1,98 @@
+"""What the search builds for one sentence.
+
+- An *item* is a span with a language model state. Its *arcs* are the ways found to make it: an option, and an item for
+  each gap. An item comes after all those that its arcs use.
+- Labels do not split items, so the labels of a span share one pop limit and cost no extra LM queries. An item has an
+  *entry* for each label that it can have, with the best score under that label. The first entry is for ANY label.
+- A gap takes the entry of its own label or, with soft matching, the ANY entry at the cost of a mismatch.
+"""
+
+import numpy as np
+
+from mtpipe.core import heap
+from mtpipe.core.arenas import Arena, Arenas
+from mtpipe.core.arrays import Record
+from mtpipe.core.jit import bare_inline
+from mtpipe.decode.options import ANY, Options
+from mtpipe.decode.ranking import NONE
+from mtpipe.lm.state import STATE
+
+IMPOSSIBLE = np.float32(-np.inf)
+_ITEM = np.dtype(
+    [
+        ("signature", np.int64),  # of its state
+        ("labels", np.int64),  # bit n is set if it has an entry whose label is n modulo 64
+        ("entry", np.int32),
+        ("arc", np.int32),
+    ]
+)
+_ENTRY = np.dtype(
+    [
+        ("label", np.int32),
+        ("score", np.float32),
+        ("next", np.int32),
+        ("slack", np.float32),  # how far below the best translation the best one through it is, once that is known
+        ("node", np.int32),  # in the forest
+    ]
+)
+_ARC = np.dtype(
+    [("option", np.int32), ("first_tail", np.int32), ("next", np.int32), ("gain", np.float32), ("gaps", np.int32)]
+)
+_DOTTED = np.dtype(
+    [
+        ("node", np.int64),  # the trie node that matches its span
+        ("after_gap", np.int64),  # that node's child by a gap
+        ("filler", np.int32),  # the directory of items under its last gap
+        ("previous", np.int32),  # the dotted rule that has the gaps before that one
+    ]
+)
+_CELL = np.dtype([(name, np.int32) for name in ("items", "first_dotted", "end_dotted")])
+_CUBE = np.dtype([("options", np.int32), ("first_side", np.int32), ("gaps", np.int32)])
+_LARGE = 1 << 20
+
+
+class Chart(Arenas):
+    items = Arena(_ITEM, _LARGE)
+    states = Arena(STATE, _LARGE)  # one for each item
+    entries = Arena(_ENTRY, 4 * _LARGE)
+    arcs = Arena(_ARC, _LARGE)  # `gain` is from joining the LM states, in base 10
+    tails = Arena(np.int32, 2 * _LARGE)
+    cells = Arena(_CELL)  # by end and length; `items` is a directory of ranked items, or NONE
+    prefixes = Arena(np.int32)  # for each position, the list of glued items that reach it from the start, or NONE
+    dotted = Arena(_DOTTED, _LARGE)
+    # The rest serve one cell at a time.
+    cubes = Arena(_CUBE)  # a list of options and, in `sides`, a list of items for each gap
+    sides = Arena(np.int32)
+    corners = Arena(np.int32)  # a candidate: its cube, the side that was moved last, then a place in each list
+    queue = Arena(heap.ENTRY)
+    slots = Arena(np.int32)  # a hash table of items by state; those of earlier cells count as free
+
+
+@bare_inline
+def entry_of(chart: Chart, item: Record, label: int) -> int:
+    """The item's entry for a label, or NONE."""
+    if label == ANY:
+        return int(item.entry)
+    at = chart.entries[item.entry].next if item.labels >> (label & 63) & 1 else NONE
+    while at != NONE and chart.entries[at].label != label:
+        at = chart.entries[at].next
+    return int(at)
+
+
+@bare_inline
+def gap_scores(chart: Chart, search: Record, item: Record, label: int) -> tuple[np.float32, np.float32]:
+    """The item's best score in a gap with this label: as a match, and as a mismatch."""
+    match = entry_of(chart, item, label)
+    mismatched = IMPOSSIBLE if label == ANY else chart.entries[item.entry].score + search.mismatch
+    return IMPOSSIBLE if match == NONE else chart.entries[match].score, mismatched
+
+
+@bare_inline
+def inside(chart: Chart, search: Record, loaded: Options, rule: Record, arc: Record, local: np.float32) -> np.float32:
+    """The best score of one rule of an arc's option."""
+    score = rule.score + local
+    for k in range(arc.gaps):
+        item = chart.items[chart.tails[arc.first_tail + k]]
+        matched, mismatched = gap_scores(chart, search, item, loaded.labels[rule.first_label + 1 + k])
+        score += max(matched, mismatched)
+    return np.float32(score)

@@ -1,0 +1,210 @@
+"""Rules as the search uses them, made ready when a sentence first reaches their trie node and kept for later ones.
+
+An *option* is one translation of a source side, with all the rules that differ from it only in their labels. The
+language model scores each of its runs of words once, and the search then joins states for the option, not for each rule.
+With strict matching the rules of an option also share their gaps' labels, and options are filed under those labels.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mtpipe.core.arenas import Arena, Arenas
+from mtpipe.core.arrays import Record
+from mtpipe.core.hashing import mix
+from mtpipe.core.jit import bare_helper, bare_inline
+from mtpipe.decode import ranking
+from mtpipe.decode.ranking import NONE, Rankings
+from mtpipe.grammar.packed import Packed
+from mtpipe.lm.state import STATE, UNKNOWN_WORD, Scorer, join, start
+
+ANY = -1  # the label of a gap that takes anything, and of every rule in a grammar without labels
+COPY, BEGIN, FIRST_GLUE, GLUE, END = range(-5, 0)  # the ids of the decoder's own rules
+_BUCKETS = 1 << 18
+
+SEARCH = np.dtype(
+    [(name, np.float32) for name in ("lm_weight", "unknown_weight", "mismatch", "glue_score", "copy_score", "beam")]
+    + [
+        (name, np.int32)
+        for name in ("pop_limit", "max_span", "max_chain", "labelled", "strict", "copy_all", "begin", "end")
+    ]
+)
+_OPTION = np.dtype(
+    [("lm", np.float32), ("unknown", np.int32)]  # of its own words
+    + [(f"{bound}_{what}", np.int32) for what in ("piece", "rule", "symbol") for bound in ("first", "end")]
+)
+_RULE = np.dtype([("id", np.int64), ("score", np.float32), ("first_label", np.int32)])
+
+
+class Model(Arenas):
+    search = Arena(SEARCH)  # one record; `lm_weight` is for base 10, and `mismatch` is -inf if `strict`
+    weights = Arena(np.float32)  # of the grammar's features
+
+
+class Options(Arenas):
+    options = Arena(_OPTION, 1 << 20)
+    pieces = Arena(np.int32, 1 << 21)  # an option's target side: the state of a run of words, or ~k for a gap
+    states = Arena(STATE, 1 << 20)
+    symbols = Arena(np.int32, 1 << 22)  # its target side, word by word
+    rules = Arena(_RULE, 1 << 21)
+    labels = Arena(np.int32, 1 << 22)  # a rule's left-hand side, then its gaps'
+    buckets = Arena(np.int32, _BUCKETS)  # a chained hash table of `nodes`
+    nodes = Arena([("node", np.int64), ("directory", np.int32), ("next", np.int32)], 1 << 19)
+    own = Arena(np.int32)  # the list that holds each of the decoder's own rules, by id - BEGIN
+
+
+class Translations(NamedTuple):
+    """All that the search knows of the model."""
+
+    grammar: Packed
+    lm: Scorer
+    model: Model
+    loaded: Options
+    rankings: Rankings  # of options
+
+
+@bare_inline
+def local_score(search: Record, option: Record, gain: np.float32) -> np.float32:
+    """What the language model adds for an option's own words, and the `gain` from joining them to its gaps."""
+    return np.float32(search.lm_weight * (option.lm + gain) + search.unknown_weight * np.float32(option.unknown))
+
+
+@bare_helper
+def _new_option(loaded: Options) -> Record:
+    option = loaded.options[loaded.options.new(1)]
+    option.lm = option.unknown = 0
+    option.first_piece = option.end_piece = len(loaded.pieces)
+    option.first_rule = option.end_rule = len(loaded.rules)
+    option.first_symbol = option.end_symbol = len(loaded.symbols)
+    return option
+
+
+@bare_helper
+def _add_word(loaded: Options, lm: Scorer, option: Record, index: int) -> None:
+    state = loaded.states.new(1)
+    option.lm += start(lm, loaded.states[state], index)
+    option.unknown += index == UNKNOWN_WORD
+    if option.end_piece > option.first_piece and loaded.pieces[option.end_piece - 1] >= 0:
+        option.lm += join(lm, loaded.states[state - 1], loaded.states[state])
+        loaded.states.truncate(state)
+    else:
+        loaded.pieces.append(state)
+        option.end_piece += 1
+
+
+@bare_helper
+def _add_symbol(loaded: Options, lm: Scorer, option: Record, symbol: int, index: int) -> None:
+    """Appends a gap, or a word that the language model knows by `index`."""
+    loaded.symbols.append(symbol)
+    option.end_symbol += 1
+    if symbol >= 0:
+        _add_word(loaded, lm, option, index)
+    else:
+        loaded.pieces.append(symbol)
+        option.end_piece += 1
+
+
+@bare_inline
+def _add_rule(loaded: Options, option: Record, rule_id: int, score: np.float32) -> None:
+    """The caller then appends the rule's labels."""
+    rule = loaded.rules[loaded.rules.new(1)]
+    rule.id, rule.score, rule.first_label = rule_id, score, len(loaded.labels)
+    option.end_rule += 1
+
+
+@bare_helper
+def _finish_own(known: Translations, option: Record, rule_id: int, score: np.float32, lhs: int, gaps: int) -> int:
+    """Gives the last option one rule of the decoder's own, and returns a list that holds just that option."""
+    _add_rule(known.loaded, option, rule_id, score)
+    for k in range(1 + gaps):
+        known.loaded.labels.append(ANY if k else lhs)
+    ranking.begin(known.rankings, np.int64(1))
+    estimate = score + local_score(known.model.search[0], option, np.float32(0))
+    ranking.add(known.rankings, np.int64(ANY), estimate, len(known.loaded.options) - 1)
+    ranking.finish(known.rankings)
+    return len(known.rankings.lists) - 1
+
+
+@bare_helper
+def copy_option(known: Translations, word: int, index: int) -> int:
+    """A list with the option of copying a source word to the output, as an X."""
+    search, option = known.model.search[0], _new_option(known.loaded)
+    _add_symbol(known.loaded, known.lm, option, word, index)
+    return _finish_own(known, option, np.int64(COPY), search.copy_score, 0 if search.labelled else ANY, np.int64(0))
+
+
+@bare_helper
+def reset(known: Translations) -> None:
+    """Readies empty arenas. A sentence is BEGIN, then FIRST_GLUE and GLUE over its pieces from the left, then END."""
+    loaded, lm, search = known.loaded, known.lm, known.model.search[0]
+    loaded.buckets.fill(_BUCKETS, NONE)
+    for rule_id in range(BEGIN, 0):
+        option, gaps = _new_option(loaded), 0 if rule_id == BEGIN else 1 if rule_id == END else 2
+        for k in range(gaps):
+            _add_symbol(loaded, lm, option, ~k, k)
+        if gaps < 2:
+            _add_word(loaded, lm, option, np.int64(search.end if gaps else search.begin))
+        if rule_id == BEGIN:  # <s> is given, and nothing comes before it
+            state = loaded.states[len(loaded.states) - 1]
+            option.lm, state.left_length, state.closed = 0, 0, True
+        score = search.glue_score if rule_id == GLUE else np.float32(0)
+        loaded.own.append(_finish_own(known, option, rule_id, score, np.int64(ANY), gaps))
+
+
+@bare_inline
+def _same_rows(offsets: Arena, values: Arena, row: int, skip: int) -> bool:
+    """Whether a row equals the one before it, apart from their first `skip` values."""
+    length = offsets[row + 1] - offsets[row]
+    same = length == offsets[row] - offsets[row - 1]
+    for at in range(offsets[row] + skip, offsets[row + 1] if same else 0):
+        same &= values[at] == values[at - length]
+    return bool(same)
+
+
+@bare_helper
+def _load_option(known: Translations, first: int, limit: int) -> int:
+    """Loads and ranks the option that starts at rule `first`, and returns the rule after it."""
+    grammar, loaded, search, weights = known.grammar, known.loaded, known.model.search[0], known.model.weights
+    option = _new_option(loaded)
+    for at in range(grammar.target_offsets[first], grammar.target_offsets[first + 1]):
+        symbol = np.int64(grammar.target[at])
+        _add_symbol(loaded, known.lm, option, symbol, np.int64(known.lm.index_of[max(symbol, 0)]))
+    rule, best = first, np.float32(-np.inf)
+    while rule == first or (
+        rule < limit
+        and _same_rows(grammar.target_offsets, grammar.target, rule, 0)
+        and (not search.strict or _same_rows(grammar.label_offsets, grammar.labels, rule, 1))
+    ):
+        score = np.float32(0)
+        for k in range(len(weights)):
+            score += weights[k] * grammar.features[rule * len(weights) + k]
+        _add_rule(loaded, option, rule, score)
+        for at in range(grammar.label_offsets[rule], grammar.label_offsets[rule + 1]):
+            loaded.labels.append(grammar.labels[at] if search.labelled else ANY)
+        rule, best = rule + 1, max(best, score)
+    key = np.int64(0)
+    for at in range(grammar.label_offsets[first] + 1, grammar.label_offsets[first + 1] if search.strict else 0):
+        key = np.int64(mix(key, grammar.labels[at]))
+    ranking.add(known.rankings, key, best + local_score(search, option, np.float32(0)), len(loaded.options) - 1)
+    return rule
+
+
+@bare_helper
+def options_at(known: Translations, node: int) -> int:
+    """The directory of a trie node's options."""
+    loaded, bucket = known.loaded, np.int64(mix(0, node)) & (_BUCKETS - 1)
+    at = loaded.buckets[bucket]
+    while at != NONE:
+        if loaded.nodes[at].node == node:
+            return int(np.int64(loaded.nodes[at].directory))
+        at = loaded.nodes[at].next
+    stored = known.grammar.nodes[node]
+    directory = ranking.begin(known.rankings, stored.rules if known.model.search[0].strict else 1)
+    rule, limit = stored.first_rule, stored.first_rule + stored.rules
+    while rule < limit:
+        rule = _load_option(known, rule, limit)
+    ranking.finish(known.rankings)
+    entry = loaded.nodes[loaded.nodes.new(1)]
+    entry.node, entry.directory, entry.next = node, directory, loaded.buckets[bucket]
+    loaded.buckets[bucket] = len(loaded.nodes) - 1
+    return directory

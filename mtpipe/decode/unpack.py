@@ -1,0 +1,129 @@
+"""From a chart to a forest, whose nodes are entries and whose edges are single rules.
+
+Only edges on a derivation within `margin` of the best are made. A first pass, top-down, finds each entry's slack: how
+far below the best the best derivation through it is. A second, bottom-up, writes the edges. An entry's best edge loses
+exactly nothing, because its score is computed here just as the search computed it.
+"""
+
+import numpy as np
+
+from mtpipe.core.arenas import Arena, Arenas
+from mtpipe.core.arrays import Record
+from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
+from mtpipe.core.ragged import Ragged
+from mtpipe.decode.chart import IMPOSSIBLE, Chart, entry_of, gap_scores, inside
+from mtpipe.decode.options import ANY, Model, Options, local_score
+from mtpipe.decode.ranking import NONE
+from mtpipe.forest.forest import Forest
+
+EDGE = np.dtype([("rule", np.int64), ("lm", np.float32), ("unknown", np.int32), ("mismatches", np.int32)], align=True)
+
+
+class Unpacked(Arenas):
+    first_edge = Arena(np.int64)
+    first_tail = Arena(np.int64)
+    tails = Arena(np.int32)
+    first_symbol = Arena(np.int64)
+    symbols = Arena(np.int32)
+    score = Arena(np.float32)
+    edges = Arena(EDGE)  # what each edge's features are made of
+
+    def forest(self) -> Forest:
+        """A view, which holds until the next sentence."""
+        tails = Ragged(self.view("first_tail"), self.view("tails"))
+        symbols = Ragged(self.view("first_symbol"), self.view("symbols"))
+        return Forest(self.view("first_edge"), tails, symbols, self.view("score"))
+
+
+@bare_inline
+def _loss(chart: Chart, search: Record, loaded: Options, rule: Record, arc: Record, mismatched: int) -> np.float32:
+    """What is lost by taking the gaps in the bit set `mismatched` as mismatches, and the others as matches."""
+    loss = np.float32(0)
+    for k in range(arc.gaps):
+        item, label = chart.items[chart.tails[arc.first_tail + k]], loaded.labels[rule.first_label + 1 + k]
+        as_match, as_mismatch = gap_scores(chart, search, item, label)
+        if not mismatched >> k & 1:
+            loss += max(as_match, as_mismatch) - as_match
+        elif as_match > as_mismatch and chart.entries[chart.entries[item.entry].next].next == NONE:
+            return -IMPOSSIBLE  # the item has no other label, so a mismatch would add no translation
+        else:
+            loss += max(as_match, as_mismatch) - as_mismatch
+    return loss
+
+
+@bare_inline
+def _tail(chart: Chart, loaded: Options, rule: Record, arc: Record, mismatched: int, k: int) -> Record:
+    label = ANY if mismatched >> k & 1 else loaded.labels[rule.first_label + 1 + k]
+    return chart.entries[entry_of(chart, chart.items[chart.tails[arc.first_tail + k]], label)]
+
+
+@bare_inline
+def _write_edge(
+    chart: Chart, search: Record, loaded: Options, rule: Record, arc: Record, mismatched: int, out: Unpacked
+) -> None:
+    option, edge = loaded.options[arc.option], out.edges[out.edges.new(1)]
+    edge.rule, edge.lm, edge.unknown, edge.mismatches = rule.id, option.lm + arc.gain, option.unknown, 0
+    for k in range(arc.gaps):
+        out.tails.append(_tail(chart, loaded, rule, arc, mismatched, k).node)
+        edge.mismatches += mismatched >> k & 1
+    for at in range(option.first_symbol, option.end_symbol):
+        out.symbols.append(loaded.symbols[at])
+    penalty = edge.mismatches * search.mismatch if edge.mismatches else 0
+    out.score.append(rule.score + local_score(search, option, arc.gain) + penalty)
+    out.first_tail.append(len(out.tails))
+    out.first_symbol.append(len(out.symbols))
+
+
+@bare_helper
+def _visit(
+    chart: Chart,
+    search: Record,
+    loaded: Options,
+    item: Record,
+    head: Record,
+    margin: np.float32,
+    write: bool,
+    out: Unpacked,
+) -> None:
+    """Goes through the edges into an entry that are within the margin: to write them, or to pass its slack down."""
+    at = item.arc
+    while at != NONE:
+        arc = chart.arcs[at]
+        option = loaded.options[arc.option]
+        local = local_score(search, option, arc.gain)
+        for index in range(option.first_rule, option.end_rule):
+            rule = loaded.rules[index]
+            if head.label != ANY and head.label != loaded.labels[rule.first_label]:
+                continue
+            least = head.slack + (head.score - inside(chart, search, loaded, rule, arc, local))
+            choices = 1 << arc.gaps if search.labelled and not search.strict else 1
+            for mismatched in range(choices if least <= margin else 0):
+                slack = least + _loss(chart, search, loaded, rule, arc, mismatched)
+                if slack <= margin and write:
+                    _write_edge(chart, search, loaded, rule, arc, mismatched, out)
+                elif slack <= margin:
+                    for k in range(arc.gaps):
+                        tail = _tail(chart, loaded, rule, arc, mismatched, k)
+                        tail.slack = min(tail.slack, slack)
+        at = arc.next
+
+
+@bare_kernel
+def unpack(chart: Chart, model: Model, loaded: Options, margin: np.float32, out: Unpacked) -> None:
+    """`out` is empty, and `margin` is finite and no smaller than in earlier calls on this chart."""
+    for offsets in (out.first_edge, out.first_tail, out.first_symbol):
+        offsets.append(0)
+    items = len(chart.items)
+    chart.entries[chart.items[items - 1].entry].slack = 0
+    for step in range(2 * items):
+        write = step >= items
+        item = chart.items[step - items if write else items - 1 - step]
+        at = item.entry
+        while at != NONE:
+            head = chart.entries[at]
+            if head.slack <= margin:
+                _visit(chart, model.search[0], loaded, item, head, margin, write, out)
+                if write:
+                    head.node = len(out.first_edge) - 1
+                    out.first_edge.append(len(out.edges))
+            at = head.next
