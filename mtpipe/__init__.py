@@ -1,1 +1,39 @@
 """Syntax-based statistical machine translation, from parallel text to a tuned translator."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mtpipe.core.errors import InputError as InputError
+    from mtpipe.core.errors import MtpipeError as MtpipeError
+    from mtpipe.evaluate.metrics import score_files as score_files
+    from mtpipe.model.export import export as export
+    from mtpipe.model.export import read_rules as read_rules
+    from mtpipe.model.translator import Translation as Translation
+    from mtpipe.model.translator import Translator as Translator
+    from mtpipe.syntax.parser import Parser as Parser
+    from mtpipe.workflow.runner import run as run
+    from mtpipe.workflow.starters import demo as demo
+    from mtpipe.workflow.starters import train as train
+    from mtpipe.workflow.status import dry_run as dry_run
+    from mtpipe.workflow.status import status as status
+
+# Names are imported when first used, so that a command pays only for what it runs.
+_MODULES = {
+    "core.errors": ("InputError", "MtpipeError"),
+    "evaluate.metrics": ("score_files",),
+    "model.export": ("export", "read_rules"),
+    "model.translator": ("Translation", "Translator"),
+    "syntax.parser": ("Parser",),
+    "workflow.runner": ("run",),
+    "workflow.starters": ("demo", "train"),
+    "workflow.status": ("dry_run", "status"),
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mtpipe' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"mtpipe.{_HOMES[name]}"), name)

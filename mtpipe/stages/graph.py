@@ -2,19 +2,41 @@
 
 from dataclasses import dataclass
 
+from mtpipe.core.settings.base import Section
+from mtpipe.core.settings.decode import Search
+from mtpipe.core.settings.grammar import Extraction, Labelling, Pruning
+
 
 @dataclass(frozen=True)
 class Stage:
     name: str  # its body is `run` in the module of this name
     needs: tuple[str, ...]  # earlier artifacts, whole or one folder of them
     reads: tuple[str, ...]  # settings, by section or by dotted name
+    needs_for_labels: tuple[str, ...] = ()  # what it needs besides, unless the grammar is Hiero
     version: int = 1  # raised when the same inputs and settings come to give another result
 
+    @property
+    def after(self) -> set[str]:
+        return {need.partition("/")[0] for need in self.needs + self.needs_for_labels}
 
+
+def _keys(section: str, *parts: type[Section]) -> tuple[str, ...]:
+    return tuple(f"{section}.{name}" for part in parts for name in part.model_fields)
+
+
+_PAIRS = ("prepare/pairs", "prepare/vocab")
+_MODEL = ("prepare/text", "prepare/vocab", "pack", "lm")
 STAGES = (
     Stage("prepare", (), ("source", "target", "data", "text")),
-    Stage("parse", ("prepare/pairs", "prepare/vocab", "prepare/trees"), ("target", "parse", "grammar.needs_trees")),
-    Stage("align", ("prepare/pairs", "prepare/vocab", "prepare/links"), ("align",)),
-    Stage("lm", ("prepare/pairs", "prepare/vocab", "prepare/mono"), ("lm",)),
+    Stage("parse", (*_PAIRS, "prepare/trees"), ("target", "parse", "grammar.needs_trees")),
+    Stage("align", (*_PAIRS, "prepare/links"), ("align",)),
+    Stage("lm", (*_PAIRS, "prepare/mono"), ("lm",)),
+    Stage("extract", (*_PAIRS, "align"), _keys("grammar", Labelling, Extraction), ("parse", "prepare/supertags")),
+    Stage("aggregate", ("extract",), ()),
+    Stage("estimate", ("aggregate", "prepare/text", "prepare/vocab"), (*_keys("grammar", Pruning), "data.encoding")),
+    Stage("pack", ("estimate",), ()),
+    Stage("tune", (*_MODEL, "prepare/dev"), ("tune", *_keys("decode", Search), "evaluate.brevity")),
+    Stage("decode", (*_MODEL, "tune/weights", "prepare/test"), ("decode",)),
     Stage("evaluate", ("prepare/test", "decode"), ("target", "data.tokenized", "evaluate")),
 )
+NAMES = tuple(stage.name for stage in STAGES)

@@ -5,6 +5,7 @@ from pydantic import Field
 from mtpipe.core.settings.align import Align
 from mtpipe.core.settings.base import Section
 from mtpipe.core.settings.data import Data, Text
+from mtpipe.core.settings.decode import Decode
 from mtpipe.core.settings.evaluate import Evaluate
 from mtpipe.core.settings.grammar import Grammar
 from mtpipe.core.settings.lm import Lm
@@ -21,5 +22,6 @@ class Settings(Section):
     align: Align = Field(default_factory=Align)
     grammar: Grammar = Field(default_factory=Grammar)
     lm: Lm = Field(default_factory=Lm)
+    decode: Decode = Field(default_factory=Decode)
     tune: Tune = Field(default_factory=Tune)
     evaluate: Evaluate = Field(default_factory=Evaluate)

@@ -1,0 +1,68 @@
+"""The `translate` command."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from typing import Annotated, Literal
+
+from cyclopts import Parameter, validators
+
+_Positive = Parameter(validator=validators.Number(gte=1))
+_BLOCK = 32  # lines
+
+
+def translate(
+    model: str,
+    file: Annotated[str, Parameter(allow_leading_hyphen=True)] = "-",
+    /,
+    *,
+    nbest: Annotated[int, _Positive] = 1,
+    format: Literal["text", "json", "tree"] = "text",
+    set: list[str] | None = None,
+    workers: Annotated[int | None, _Positive] = None,
+    cluster: str | None = None,
+    encoding: str = "utf-8",
+) -> None:
+    """Translate raw text: one line out for every line in.
+
+    Parameters
+    ----------
+    model
+        WORKDIR, WORKDIR:VARIANT or an exported model.
+    file
+        Sentences, one a line, plain or compressed. The default is standard input.
+    nbest
+        How many distinct translations of each line. In text and tree format, tabs part them.
+    format
+        Plain text, JSON with scores, features and trees, or derivation trees.
+    set
+        Override a decode setting, as KEY=VALUE, such as decode.pop_limit=1000.
+    workers
+        Translate on this many cores.
+    cluster
+        Translate on a Dask cluster, named as for `run`.
+    encoding
+        The input's encoding. The output is UTF-8.
+    """
+    from mtpipe.model.output import in_blocks, in_parallel, render
+    from mtpipe.model.translator import Translator
+    from mtpipe.text.reading import read_lines, stream_lines
+
+    translator = Translator.load(model, set or ())
+    lines = stream_lines(sys.stdin.buffer, "standard input", encoding) if file == "-" else read_lines(file, encoding)
+    interactive = file == "-" and not (workers or cluster or sys.stdin.seekable())
+    blocks, work = in_blocks(lines, 1 if interactive else _BLOCK), partial(render, translator, format, nbest)
+    with ExitStack() as stack:
+        if cluster:
+            from mtpipe.workflow.cluster import resolve_cluster
+            from mtpipe.workflow.translating import on_cluster
+
+            results = on_cluster(translator, format, nbest, blocks, resolve_cluster(cluster, workers))
+        elif workers:
+            results = in_parallel(work, blocks, stack.enter_context(ThreadPoolExecutor(workers)), 4 * workers)
+        else:
+            results = map(work, blocks)
+        for block in results:
+            sys.stdout.writelines(f"{line}\n" for line in block)
+            sys.stdout.flush()

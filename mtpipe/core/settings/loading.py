@@ -1,0 +1,146 @@
+"""From a workflow file and `--set` overrides to the settings of each system that it names."""
+
+import copy
+import difflib
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, Field, ValidationError
+
+from mtpipe.core.errors import InputError
+from mtpipe.core.settings.base import Section, resolve
+from mtpipe.core.settings.workflow import Settings
+
+S = TypeVar("S", bound=Section)
+Overrides = Mapping[str, Any] | Iterable[str]  # {"grammar.kind": "hiero"}, or ["grammar.kind=hiero"]
+MAIN = "main"  # the system of a workflow that names no variants
+SEED_MARK = "@"  # `samt@2` is the variant `samt`, tuned again with a seed that is 2 higher
+
+
+class Experiment(Section):
+    """The keys of a workflow file that say which systems it holds."""
+
+    variants: dict[str, dict[str, Any]] = Field(
+        {}, description="Systems by name, each with the keys that it changes. The first is the baseline."
+    )
+    seeds: int = Field(1, ge=1, description="Tune each system this many times, with successive seeds.")
+
+
+@dataclass(frozen=True)
+class Workflow:
+    path: Path
+    overrides: dict[str, Any]
+    systems: dict[str, Settings]
+    notes: list[str]  # defaults that the user should hear of
+
+
+def parse_overrides(overrides: Overrides) -> dict[str, Any]:
+    if isinstance(overrides, Mapping):
+        return dict(overrides)
+    parsed = {}
+    for override in overrides:
+        key, equals, value = override.partition("=")
+        if not equals:
+            raise InputError(f"--set {override}: write it as KEY=VALUE, such as grammar.kind=hiero.")
+        try:
+            # A plain value stays a string, which each setting converts to its own type. An empty one unsets the key.
+            parsed[key.strip()] = tomllib.loads(f"v={value}")["v"] if value[:1] in list("[{\"'") else value or None
+        except tomllib.TOMLDecodeError:
+            raise InputError(f'--set {override}: the value is not TOML. Write a list as ["a", "b"].') from None
+    return parsed
+
+
+def overridden(document: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    document = copy.deepcopy(document)
+    for key, value in overrides.items():
+        *outer, last = (int(part) if part.isdecimal() else part for part in key.split("."))
+        table: Any = document
+        try:
+            for part in outer:
+                table = table[part] if isinstance(table, list) else table.setdefault(str(part), {})
+            table[last] = value
+            if value is None:
+                del table[last]
+        except (AttributeError, IndexError, TypeError):
+            raise InputError(f"--set {key}: the workflow has no such place. See docs/settings.md.") from None
+    return document
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        yield from _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+
+
+def declared_keys(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each dotted key under a section, and its declaration."""
+    for name, field in model.model_fields.items():
+        yield prefix + name, field
+        for kind in (field.annotation, *get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, Section):
+                yield from declared_keys(kind, f"{prefix}{name}.")
+
+
+def validated(model: type[S], document: dict[str, Any], origin: str, text: str = "", root: str = ".") -> S:
+    """`origin` and `text` are the name and content of what the user wrote, for the message."""
+    try:
+        return model.model_validate(document, context={"root": root})
+    except ValidationError as failure:
+        error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")  # a typo explains the rest
+    key = ".".join(part for part in error["loc"] if isinstance(part, str))
+    last = key.rpartition(".")[2]
+    written = [m for m in re.finditer(rf"(?m)^[^#\n]*?(?<![\w-]){re.escape(last)}\s*[=\].]", text) if last]
+    where = f"{origin}, line {text.count(chr(10), 0, written[0].start()) + 1}" if len(written) == 1 else origin
+    if error["type"] == "extra_forbidden":
+        known = [name for section in (model, Experiment) for name, _ in declared_keys(section)]
+        nearest = [name for name in known if name.endswith(f".{last}")] + difflib.get_close_matches(key, known, 1, 0)
+        raise InputError(f"{where}: unknown key {key}. Did you mean {nearest[0]}?")
+    if error["type"] == "missing":
+        raise InputError(f"{origin}: the key {key} is missing. Add it.")
+    message = re.sub(r"a valid tuple", "a list", error["msg"].removeprefix("Value error, "))
+    given = "" if isinstance(error["input"], dict) else f" = {error['input']!r}"
+    raise InputError(f"{where}: {key}{given}: {message}.")
+
+
+def read_toml(path: Path) -> tuple[dict[str, Any], str]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text), text
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+
+
+def load_workflow(path: Path, overrides: Overrides = ()) -> Workflow:
+    changes, notes = parse_overrides(overrides), []
+    written, text = read_toml(path)
+    document, origin = overridden(written, changes), f"{path} (with --set)" if changes else str(path)
+    experiment = validated(Experiment, {k: document.pop(k) for k in Experiment.model_fields if k in document}, origin)
+    systems = {}
+    for name, variant in (experiment.variants or {MAIN: {}}).items():
+        if not re.fullmatch(r"\w[\w.+-]*", name):
+            raise InputError(f"{path}: name the variant {name!r} with letters, digits, dots, plus signs and dashes.")
+        own = overridden(document, dict(_flattened(variant)))
+        root = resolve(validated(Settings, own, origin, text).data.root, str(path.absolute().parent))
+        settings = validated(Settings, own, origin, text, root)
+        if settings.grammar.needs_trees and not _has_trees(settings):
+            remedy = "Give trees with a corpus, or set parse.model or parse.command"
+            if "kind" in settings.grammar.model_fields_set:
+                raise InputError(f"{path}: a {settings.grammar.kind} grammar needs {settings.target} trees. {remedy}.")
+            notes.append(f"There is no source of {settings.target} trees, so the grammar is Hiero. {remedy} for SAMT.")
+            own = overridden(own, {"grammar.kind": "hiero"})
+        for extra in range(experiment.seeds):
+            seeded = overridden(own, {"tune.seed": settings.tune.seed + extra})
+            systems[f"{name}{SEED_MARK}{extra}" if extra else name] = validated(Settings, seeded, origin, text, root)
+    return Workflow(path.absolute(), changes, systems, list(dict.fromkeys(notes)))
+
+
+def _has_trees(settings: Settings) -> bool:
+    given = any(c.trees or (c.supertags and settings.grammar.kind == "ccg") for c in settings.data.train)
+    return given or settings.parse.available(settings.target)

@@ -1,0 +1,33 @@
+"""A derivation as a bracketed tree over the translation's words."""
+
+from collections.abc import Iterator
+
+from mtpipe.decode.options import COPY
+from mtpipe.grammar.packed import Grammar
+from mtpipe.syntax.spans import X
+
+_ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"})
+
+
+def derivation_tree(rules: list[int], words: list[str], grammar: Grammar, labels: list[str]) -> str:
+    """`rules` is the derivation in pre-order. Each rule is a node, and the pieces that glue joins are children of S."""
+    label_at, lhs, target_at, target = map(grammar.packed.view, ("label_offsets", "labels", "target_offsets", "target"))
+    upcoming, text = iter(words), ["(S"]
+    unfinished: list[Iterator[int]] = []  # the rest of each open rule's target side
+    for rule in rules:
+        if rule == COPY:
+            text.append(f" ({X}")
+            unfinished.append(iter([0]))
+        elif rule >= 0:
+            text.append(" (" + labels[lhs[label_at[rule]]].translate(_ESCAPES))
+            unfinished.append(iter(target[target_at[rule] : target_at[rule + 1]].tolist()))
+        while unfinished:
+            symbol = next(unfinished[-1], None)
+            if symbol is None:
+                text.append(")")
+                unfinished.pop()
+            elif symbol >= 0:
+                text.append(" " + next(upcoming).translate(_ESCAPES))
+            else:
+                break  # the next rule fills this gap
+    return "".join(text) + ")"

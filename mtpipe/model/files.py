@@ -1,0 +1,68 @@
+"""Where a model's parts are: in a work directory's artifacts, or in an exported folder."""
+
+import logging
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mtpipe.core.errors import InputError
+from mtpipe.core.files import read_json
+from mtpipe.core.store import check_format
+from mtpipe.core.workdir import System
+
+HEADER = "model.json"
+WEIGHTS = "weights/weights.json"  # in the tune stage's artifact
+
+
+class ModelFiles(NamedTuple):
+    text: Path  # a TextPipeline
+    vocab: Path
+    grammar: Path  # packed
+    lm: Path  # a KenLM binary
+
+    @staticmethod
+    def of_artifacts(folders: Mapping[str, Path]) -> "ModelFiles":
+        return ModelFiles(
+            folders["prepare/text"], folders["prepare/vocab"], folders["pack"], folders["lm"] / "lm.binary"
+        )
+
+    @staticmethod
+    def exported(folder: Path) -> "ModelFiles":
+        return ModelFiles(folder / "text", folder / "vocab", folder / "grammar", folder / "lm.binary")
+
+
+class StoredModel(NamedTuple):
+    files: ModelFiles
+    weights: dict[str, float]
+    decode: dict[str, Any]  # the settings of that section
+
+
+def find_model(name: str | os.PathLike[str]) -> StoredModel:
+    """`name` is WORKDIR, WORKDIR:VARIANT or an exported model."""
+    header_path = Path(name).absolute() / HEADER
+    try:
+        if header_path.is_file():
+            header = read_json(header_path)
+            check_format(header, header_path)
+            return StoredModel(ModelFiles.exported(header_path.parent), header["weights"], header["decode"])
+        return _in_workdir(System.open(name))
+    except (OSError, ValueError, KeyError) as error:
+        raise damaged(name, error) from None
+
+
+def damaged(name: object, error: Exception) -> InputError:
+    return InputError(f"The model {name} is damaged ({error}). Run its workflow, or export it, again.")
+
+
+def _in_workdir(system: System) -> StoredModel:
+    model = system.record.get("model")
+    if not model:
+        raise InputError(f"{system.workdir.path} has no model yet. Run the workflow as far as the stage tune.")
+    if system.record["stages"].get("tune", {}).get("state") != "done":
+        logging.getLogger(__name__).warning(
+            "The last run did not get as far as tuning. Using the model from before it."
+        )
+    folders = {stage: system.workdir.artifact_path(stage, key) for stage, key in model["keys"].items()}
+    folders |= {f"prepare/{part}": folders["prepare"] / part for part in ("text", "vocab")}
+    return StoredModel(ModelFiles.of_artifacts(folders), read_json(folders["tune"] / WEIGHTS), model["decode"])

@@ -1,0 +1,55 @@
+"""Translating a stream of lines into lines of text, JSON or trees, in one thread or many."""
+
+import json
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from typing import Literal
+
+from mtpipe.core.errors import InputError
+from mtpipe.model.translator import Translator
+
+Format = Literal["text", "json", "tree"]
+
+
+def render(translator: Translator, format: Format, n: int, lines: list[str]) -> list[str]:
+    """One line for each line. In text and tree format, tabs part the n best."""
+    if format == "text" and n == 1:
+        return translator.translate(lines)
+    lists = translator.nbest(lines, n)
+    if format == "json":
+        return [json.dumps({"translations": [vars(one) for one in found]}, ensure_ascii=False) for found in lists]
+    return ["\t".join(getattr(one, format) for one in found if one.text) for found in lists]
+
+
+def in_blocks(lines: Iterable[str], size: int) -> Iterator[list[str]]:
+    """A bad line ends the input, but the lines before it are still given."""
+    block: list[str] = []
+    try:
+        for line in lines:
+            block.append(line)
+            if len(block) == size:
+                yield block
+                block = []
+    except InputError:
+        yield block
+        raise
+    yield block
+
+
+def in_parallel(
+    work: Callable[[list[str]], list[str]], blocks: Iterable[list[str]], executor: Executor, window: int
+) -> Iterator[list[str]]:
+    """Each block's result, in order, with at most `window` blocks read ahead."""
+    pending: deque[Future[list[str]]] = deque()
+    failure = None
+    try:
+        for block in blocks:
+            pending.append(executor.submit(work, block))
+            while pending and (len(pending) >= window or pending[0].done()):
+                yield pending.popleft().result()
+    except InputError as error:
+        failure = error
+    yield from (future.result() for future in pending)
+    if failure:
+        raise failure

@@ -1,0 +1,49 @@
+"""What the stages that decode share: a model that each worker opens once, and a held-out set in shards."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow.parquet as pq
+
+from mtpipe.core.settings.decode import Search
+from mtpipe.model.files import ModelFiles
+from mtpipe.model.loaded import LoadedModel
+from mtpipe.stages.job import Job
+
+SHARDS, SHARD_SENTENCES = 12, range(25, 201)  # a set makes about so many shards, with sizes in this range
+
+
+class Model(NamedTuple):
+    files: ModelFiles
+    search: Search
+
+    @staticmethod
+    def of(files: ModelFiles, decode: Search) -> "Model":
+        return Model(files, Search(**{name: getattr(decode, name) for name in Search.model_fields}))
+
+
+def model_of(job: Job) -> Model:
+    return Model.of(ModelFiles.of_artifacts(job.inputs), job.settings.decode)
+
+
+@lru_cache(1)
+def opened(model: Model) -> LoadedModel:
+    return LoadedModel(*model)
+
+
+class Shard(NamedTuple):
+    path: Path
+    start: int
+    size: int
+
+    def read(self, column: str) -> list[Any]:
+        return list(pq.ParquetFile(self.path).read([column])[0].slice(self.start, self.size).to_pylist())
+
+
+def shards_of(folder: Path) -> list[Shard]:
+    """None, if there is no such set."""
+    path = folder / "set.parquet"
+    sentences = pq.read_metadata(path).num_rows if path.exists() else 0
+    size = min(max(-(-sentences // SHARDS), SHARD_SENTENCES[0]), SHARD_SENTENCES[-1])
+    return [Shard(path, start, size) for start in range(0, sentences, size)]

@@ -1,0 +1,108 @@
+"""Decodes the dev set and optimises the weights over all k-best lists so far, until dev BLEU stops rising."""
+
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mtpipe.core.arrays import F32, offsets_of, to_numpy
+from mtpipe.core.files import write_json
+from mtpipe.core.ragged import Ragged
+from mtpipe.core.settings.evaluate import Brevity
+from mtpipe.core.settings.tune import Tune
+from mtpipe.core.store import SCRATCH
+from mtpipe.decode.decoder import MISMATCH, Hypotheses, feature_names
+from mtpipe.evaluate.bleu import bleu, sentence_statistics
+from mtpipe.grammar.packed import Grammar
+from mtpipe.model.files import WEIGHTS
+from mtpipe.model.loaded import Batch, LoadedModel
+from mtpipe.model.weights import default_weights
+from mtpipe.stages.decoding import Model, Shard, model_of, opened, shards_of
+from mtpipe.stages.job import Job, Summary
+from mtpipe.text.tokens import lengths_of
+from mtpipe.tune import optimise
+from mtpipe.tune.pool import Pool
+
+Weights = dict[str, float]
+LEAST_GAIN = 0.05  # of BLEU, for a round to count as a rise
+
+
+class Round(NamedTuple):
+    number: int
+    weights: Weights
+    settings: Tune
+    brevity: Brevity
+    scratch: Path
+
+
+def _pool_name(shard: Shard, number: int) -> str:
+    return f"pool-{number}-{shard.start}.npz"
+
+
+def run(job: Job) -> Summary:
+    model, settings, shards = model_of(job), job.settings.tune, shards_of(job.inputs["prepare/dev"])
+    tried = [default_weights(feature_names(Grammar.open(model.files.grammar), model.search))]
+    scores: list[float] = []
+    last_rise = 0
+    for number in range(settings.rounds if shards else 0):
+        now = Round(number, tried[-1], settings, job.settings.evaluate.brevity, job.output / SCRATCH)
+        score = bleu(np.sum(job.map(_decode, shards, model, now), axis=0))
+        logging.getLogger(__name__).info("tune: round %d, dev BLEU %.2f", number + 1, score)
+        if scores and score >= max(scores) + LEAST_GAIN:
+            last_rise = number
+        scores.append(score)
+        if number - last_rise >= settings.patience or number + 1 == settings.rounds:
+            break
+        tried.append(job.call(_optimise, shards, now))
+    weights = tried[int(np.argmax(scores or [0]))]
+    job.call(_save, weights)
+    return {"weights": weights, "dev_bleu": [round(score, 2) for score in scores]}
+
+
+def _decode(out: Path, shard: Shard, model: Model, now: Round) -> list[float]:
+    """Adds this round's k-best lists to the shard's pool, and returns the statistics of their best translations."""
+    loaded = opened(model)
+    batch = loaded.encode(shard.read("source"))
+    lists = [loaded.decode(pieces, now.weights, now.settings.nbest) for pieces in batch.lines]
+    offsets = offsets_of(np.array([len(found.score) for found in lists]))
+    statistics = _statistics(lists, shard.read("references"), loaded, batch, now)
+    pool = Pool(offsets, np.concatenate([found.features for found in lists]), statistics)
+    if now.number:
+        pool = Pool.merge([Pool.load(now.scratch / _pool_name(shard, now.number - 1)), pool])
+    pool.save(out / SCRATCH / _pool_name(shard, now.number))
+    return list(statistics[offsets[:-1]].sum(axis=0).tolist())
+
+
+def _statistics(
+    lists: list[Hypotheses], references: list[list[str]], model: LoadedModel, batch: Batch, now: Round
+) -> F32:
+    """BLEU's statistics, with the words of the hypotheses and of the references numbered afresh."""
+    ids = pa.array(np.concatenate([found.words.values for found in lists])).dictionary_encode()
+    expected = model.text.target_tokens([line for lines in references for line in lines])
+    used = pa.array(model.spell(ids.dictionary.to_pylist(), batch), pa.string())
+    words = pa.concat_arrays([used, expected.flatten().cast(pa.string())])
+    numbers = to_numpy(
+        (pc.utf8_lower(words) if now.settings.lowercase else words).dictionary_encode().indices, np.int32
+    )
+    lengths = np.concatenate([found.words.lengths() for found in lists])
+    return sentence_statistics(
+        Ragged(offsets_of(lengths), numbers[to_numpy(ids.indices, np.int32)]),
+        np.repeat(np.arange(len(lists), dtype=np.int32), [len(found.score) for found in lists]),
+        Ragged(offsets_of(lengths_of(expected)), numbers[len(used) :]),
+        offsets_of(np.array([len(lines) for lines in references])),
+        now.brevity,
+    )
+
+
+def _optimise(out: Path, shards: list[Shard], now: Round) -> Weights:
+    pool = Pool.concatenate([Pool.load(now.scratch / _pool_name(shard, now.number)) for shard in shards])
+    costs = np.array([name == MISMATCH for name in now.weights])
+    weights = optimise(pool, np.array(list(now.weights.values())), now.settings, now.number, costs)
+    return dict(zip(now.weights, weights.tolist(), strict=True))
+
+
+def _save(out: Path, weights: Weights) -> None:
+    write_json(out / WEIGHTS, weights)

@@ -1,0 +1,90 @@
+"""The record of a run, which is saved at every change so that `status` can follow it."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from logging import getLogger
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from mtpipe.core.errors import InputError
+from mtpipe.core.files import made
+from mtpipe.core.settings.loading import Workflow
+from mtpipe.core.workdir import WorkDir
+from mtpipe.stages.graph import NAMES
+from mtpipe.workflow.plan import Plan, Step
+
+_MODEL_STAGES = ("prepare", "pack", "lm", "tune")
+
+
+@contextmanager
+def locked(workdir: WorkDir) -> Iterator[None]:
+    """One run at a time. The system frees the lock when its holder dies."""
+    try:
+        lock = FileLock(made(workdir.path / ".lock"))
+        if is_running(workdir):
+            getLogger(__name__).info("Another run is using %s. Waiting for it to end.", workdir.path)
+        lock.acquire()
+    except OSError as error:
+        raise InputError(f"{workdir.path} cannot be the work directory: {error.strerror}. Choose another.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def is_running(workdir: WorkDir) -> bool:
+    try:
+        with suppress(PermissionError), FileLock(workdir.path / ".lock", blocking=False):
+            pass
+    except Timeout:
+        return True
+    return False
+
+
+class Journal:
+    def __init__(self, workdir: WorkDir, workflow: Workflow) -> None:
+        self._workdir, self._workflow, self._lock = workdir, workflow, threading.Lock()
+        earlier = workdir.record()["systems"] if workdir.exists() else {}
+        self.systems: dict[str, Any] = {}
+        for name, settings in workflow.systems.items():
+            before = earlier.get(name, {})
+            # A stage keeps the recipe that it last had, so that `status` can say what has changed since.
+            stages = {
+                stage: {"state": "earlier", "recipe": entry["recipe"]}
+                for stage, entry in before.get("stages", {}).items()
+            }
+            self.systems[name] = {
+                "settings": settings.model_dump(mode="json"),
+                "stages": stages,
+                "model": before.get("model"),
+            }
+
+    def note(self, system: str, plan: Plan, stage: str, step: Step, **entry: Any) -> None:
+        with self._lock:
+            record = self.systems[system]
+            record["stages"][stage] = entry | {"key": step.path.name, "recipe": step.recipe}
+            if stage == "tune" and entry["state"] == "done":
+                keys = {name: plan.artifacts[name].path.name for name in _MODEL_STAGES}
+                record["model"] = {"keys": keys, "decode": plan.settings.decode.model_dump(exclude_unset=True)}
+
+    def save(self) -> None:
+        with self._lock:
+            workflow = self._workflow
+            self._workdir.save(
+                {"workflow": str(workflow.path), "overrides": workflow.overrides, "systems": self.systems}
+            )
+
+    def link_latest(self) -> None:
+        """Gives the first system's artifacts names that people can type: latest/align and so on."""
+        stages = next(iter(self.systems.values()))["stages"]
+        for stage in NAMES:
+            link = made(self._workdir.path / "latest" / stage)
+            with suppress(OSError):  # not every file system has links
+                link.unlink(missing_ok=True)
+                if stages.get(stage, {}).get("state") == "done":
+                    link.symlink_to(
+                        os.path.relpath(self._workdir.artifact_path(stage, stages[stage]["key"]), link.parent)
+                    )

@@ -1,0 +1,137 @@
+"""Runs a workflow: each system in turn, and each of its stages as soon as what it needs is there."""
+
+import importlib
+import logging
+import traceback
+from collections.abc import Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mtpipe.core.errors import MtpipeError
+from mtpipe.core.files import write_text
+from mtpipe.core.settings.loading import MAIN, Overrides, load_workflow
+from mtpipe.core.store import Artifact, Draft
+from mtpipe.core.workdir import WorkDir
+from mtpipe.report.summary import write_report
+from mtpipe.stages.graph import STAGES, Stage
+from mtpipe.stages.job import Job
+from mtpipe.workflow.cluster import resolve_cluster
+from mtpipe.workflow.journal import Journal, locked
+from mtpipe.workflow.plan import PathLike, Plan, Selection, Step, default_workdir, make_plans
+from mtpipe.workflow.progress import progress_bars
+from mtpipe.workflow.tasks import Stopped, Tasks
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    workflow: PathLike,
+    workdir: PathLike | None = None,
+    *,
+    cluster: "PathLike | Client" = "local",
+    workers: int | None = None,
+    overrides: Overrides = (),
+    until: str | None = None,
+    only: str | None = None,
+    force: str | Iterable[str] = (),
+) -> dict[str, Any]:
+    """Runs a workflow file, reusing all that is unchanged, and returns the content of report.json."""
+    loaded, selection = load_workflow(Path(workflow), overrides), Selection.of(until, only, force)
+    directory, where = (
+        WorkDir(Path(workdir or default_workdir(loaded.path)).absolute()),
+        resolve_cluster(cluster, workers),
+    )
+    for note in loaded.notes:
+        log.warning(note)
+    with locked(directory), ExitStack() as stack:
+        plans = make_plans(loaded, directory, selection)
+        journal = Journal(directory, loaded)
+        runner = _Runner(selection, journal, Tasks(where, stack.enter_context(progress_bars()), stack))
+        for name, plan in plans.items():
+            runner.note_reused(name, plan)
+        try:
+            for name, plan in plans.items():
+                runner.run_system(name, plan)
+        finally:
+            journal.save()
+            journal.link_latest()
+            report = write_report(directory)
+    return report
+
+
+class _Runner:
+    def __init__(self, selection: Selection, journal: Journal, tasks: Tasks) -> None:
+        self._selection, self._journal, self._tasks = selection, journal, tasks
+        self._made: set[Path] = set()  # in this run, so that a stage that systems share is forced once
+
+    def note_reused(self, system: str, plan: Plan) -> None:
+        for stage in STAGES:
+            noted = self._journal.systems[system]["stages"].get(stage.name, {}).get("state") == "done"
+            if stage.name in plan.artifacts and not noted and (step := plan.step(stage)):
+                self._journal.note(system, plan, stage.name, step, state="done", reused=True)
+
+    def run_system(self, system: str, plan: Plan) -> None:
+        if system != MAIN:
+            log.info("Variant %s", system)
+        waiting = [stage for stage in STAGES if stage.name in self._selection.wanted]
+        running: set[Future[None]] = set()
+        with ThreadPoolExecutor(len(STAGES)) as threads:
+            try:
+                while waiting or running:
+                    for stage in list(waiting):
+                        if step := plan.step(stage):
+                            waiting.remove(stage)
+                            if not self._reuse(plan, stage, step):
+                                self._tasks.start()
+                                running.add(threads.submit(self._make, system, plan, stage, step))
+                    done, running = wait(running, return_when=FIRST_COMPLETED)
+                    for future in done:
+                        future.result()
+            except BaseException:
+                self._tasks.stop()
+                raise
+        plan.find_finished()
+        self.note_reused(system, plan)
+
+    def _reuse(self, plan: Plan, stage: Stage, step: Step) -> bool:
+        forced = stage.name in self._selection.forced and step.path not in self._made
+        artifact = None if forced else plan.artifacts.get(stage.name) or Artifact.open(step.path)
+        if artifact:
+            plan.artifacts[stage.name] = artifact
+            log.info("%s: reused", stage.name)
+        return artifact is not None
+
+    def _make(self, system: str, plan: Plan, stage: Stage, step: Step) -> None:
+        def note(**entry: Any) -> None:
+            self._journal.note(system, plan, stage.name, step, **entry)
+            self._journal.save()
+
+        self.note_reused(system, plan)
+        note(state="running")
+        draft = Draft(step.path)
+        if stage.name in self._selection.forced:
+            draft.discard()
+        try:
+            job = Job(plan.settings_of(stage), step.inputs, draft, partial(self._tasks.run, stage.name))
+            artifact = job.complete(importlib.import_module(f"mtpipe.stages.{stage.name}").run)
+        except Stopped:
+            note(state="interrupted")
+            raise
+        except Exception as error:
+            path = plan.workdir.path / "logs" / f"{stage.name}.log"
+            write_text(path, "".join(traceback.format_exception(error)))
+            note(state="failed", log=str(path), error=str(error))
+            if isinstance(error, MtpipeError):
+                raise
+            reason = traceback.format_exception_only(error)[0].splitlines()[0][:200]
+            raise MtpipeError(f"The stage {stage.name} failed ({reason}). Its log is {path}.") from error
+        self._made.add(step.path)
+        plan.artifacts[stage.name] = artifact
+        note(state="done", reused=False)
+        log.info("%s: done in %.1f s", stage.name, artifact.usage["wall_s"])
