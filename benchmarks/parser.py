@@ -29,7 +29,7 @@ def run_mtpipe(parser: Parser, sentences: pa.ListArray) -> tuple[Trees, float]:
     return read_trees(lines)[0], (time.process_time() - started) / REPEATS
 
 
-def run_berkeley(jar: str, grammar: str, sentences: pa.ListArray) -> tuple[Trees, float]:
+def run_berkeley(jar: str, grammar: str, sentences: pa.ListArray, cased: bool) -> tuple[Trees, float]:
     def run(lines: list[str]) -> tuple[list[str], float]:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         command = ["java", "-XX:+UseSerialGC", "-Dfile.encoding=UTF-8", "-jar", jar, "-gr", grammar]
@@ -38,7 +38,8 @@ def run_berkeley(jar: str, grammar: str, sentences: pa.ListArray) -> tuple[Trees
         return done.stdout.split("\n")[:-1], after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
     loading = run(["yes"])[1]
-    trees, seconds = run(escape(pc.binary_join(sentences, " ")).to_pylist())
+    lines = escape(pc.binary_join(sentences, " "))
+    trees, seconds = run((lines if cased else pc.utf8_lower(lines)).to_pylist())  # a lower-case grammar knows -lrb-
     return read_trees(trees)[0], seconds - loading
 
 
@@ -58,7 +59,7 @@ def main() -> None:
         sentences = pa.ListArray.from_arrays(sentences.offsets, pc.utf8_lower(sentences.flatten()))
     runs = {"mtpipe": run_mtpipe(Parser.load(arguments.model), sentences)}
     if arguments.berkeley:
-        runs["Berkeley"] = run_berkeley(*arguments.berkeley, sentences)
+        runs["Berkeley"] = run_berkeley(*arguments.berkeley, sentences, arguments.cased)
 
     words = len(sentences.flatten())
     print(f"{len(sentences):,} sentences, {words:,} words; CPU seconds, loading left out\n")

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from mtpipe.core.arrays import I32, I64, U8, to_numpy
 from mtpipe.core.errors import InputError
 from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
+from mtpipe.syntax.layout import layout
 from mtpipe.syntax.trees import ROOT, Nodes, Trees
 
 MAX_DEPTH = 1000
@@ -59,11 +60,13 @@ def _pieces(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _continues(first: str, line: str) -> bool:
-    if not line.strip() or _OPENS_ROOT.match(line):
+    """A line goes on with an open tree if it is indented further, closes it, or follows a line of bare openings."""
+    text = line.lstrip()
+    if not text:
         return False
-    if line[0].isspace():  # deeper than the first line, unless that is indented too and a new root opens
-        return not (first[0].isspace() and _OPENS_ROOT.match(line.lstrip()))
-    return line[0] == ")" or ")" not in first
+    if len(line) - len(text) > len(first) - len(first.lstrip()) or text[0] == ")":
+        return True
+    return ")" not in first and not _OPENS_ROOT.match(text)
 
 
 def _check_depth(text: str, name: str, line: int) -> None:
@@ -231,17 +234,14 @@ def _read(data: U8, offsets: I64, found: _Found) -> None:
 
 def write_trees(trees: Trees, words: pa.ListArray) -> list[str]:
     """One line for each tree, with `(` in a word as -LRB-; an empty one for a sentence without a tree."""
-    nodes = trees.nodes
-    tree = np.repeat(np.arange(len(words)), np.diff(nodes.offsets))
+    nodes, where = trees.nodes, layout(trees.nodes)
     first_word = to_numpy(words.offsets, np.int64)
-    first_word = (first_word - first_word[0])[tree]
-    tag = np.ones(len(tree), np.bool_)
-    tag[(nodes.parent + nodes.offsets[tree])[nodes.parent >= 0]] = False
+    first_word = (first_word - first_word[0])[where.tree]
     # In pre-order a node's text is its opening; a tag's is followed by its word and all the brackets that close there.
     leaves = escape(words.flatten())
     closing = np.bincount(first_word + nodes.end - 1, minlength=len(leaves))
     leaves = pc.binary_join_element_wise(leaves, pc.binary_repeat(")", closing), "")
     openings = pc.binary_join_element_wise("(", escape(pa.array(trees.labels, pa.string())), "").take(nodes.label)
-    below = leaves.take(pa.array(first_word + nodes.start, mask=~tag))
+    below = leaves.take(pa.array(first_word + nodes.start, mask=~where.is_tag))
     pieces = pc.binary_join_element_wise(openings, below, " ", null_handling="skip")
     return list(pc.binary_join(pa.ListArray.from_arrays(pa.array(nodes.offsets, pa.int32()), pieces), " ").to_pylist())

@@ -16,9 +16,10 @@ from mtpipe.syntax.network.lstm import bilstm, bilstm_weights
 from mtpipe.syntax.network.spelling import ABSENT, WORD, Spelling
 from mtpipe.syntax.network.storage import load_model, save_model
 from mtpipe.syntax.network.tape import EMBEDDING, IGNORED, Tape, Value, Weights, dense_weights
+from mtpipe.text.tokens import as_lists
 
 UNITS = 160  # in each direction
-DROPOUT = 0.25
+DROPOUT = 0.3
 _EMBEDDING_UNITS, _LAYERS = 128, 2
 _WORD_DROPOUT, _PART_DROPOUT, _STATE_DROPOUT = 0.25, 0.15, 0.15
 _BATCH_WORDS = 2000
@@ -83,7 +84,7 @@ class Tagger:
         tags = np.empty(offsets[-1], np.int32)
         for _ in self.run(sentences, tags):
             pass
-        return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), pa.array(self.tags, pa.string()).take(tags))
+        return as_lists(offsets, pa.array(self.tags, pa.string()).take(tags))
 
     def run(self, sentences: pa.ListArray, tags: I32) -> Iterator[Tagged]:
         """Fills in each token's tag, a batch at a time."""

@@ -1,8 +1,8 @@
 """Trains a parser on treebanks.
 
 Text to be parsed is rarely as tidy as a treebank, so each epoch varies it: sentences lose their case or their last
-punctuation mark, and short phrases stand alone, as in titles and dictionaries. Extra treebanks may follow other
-conventions: each has an embedding of its own that marks its words in training, and never in parsing.
+punctuation mark, and words and short phrases stand alone, as in titles and dictionaries. Extra treebanks may follow
+other conventions: each has an embedding of its own that marks its words in training, and never in parsing.
 """
 
 import logging
@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -23,16 +24,18 @@ from mtpipe.syntax.network.batches import MAX_WORDS, Batch
 from mtpipe.syntax.network.learning import Lesson, fit, shuffled_batches
 from mtpipe.syntax.network.spelling import ABSENT, Spelling
 from mtpipe.syntax.network.storage import check_writable
-from mtpipe.syntax.network.tape import Tape
+from mtpipe.syntax.network.tape import IGNORED, Tape
 from mtpipe.syntax.parser import Parser, span_places, teach_spans
 from mtpipe.syntax.tagger import Tagger
 from mtpipe.syntax.treebank import Answers, Treebank, answers
+from mtpipe.text.tokens import as_lists
 
 log = logging.getLogger(__name__)
 
-EPOCHS = 40
+EPOCHS = 50
 _LOWER_CASE, _LOWER_FIRST, _UNPUNCTUATED = 0.5, 0.3, 0.15  # shares of the sentences
 _PHRASES, _PHRASE_WORDS = 0.2, 5  # phrases for each sentence, and their greatest length
+_ENTRIES = 0.4  # single words for each sentence
 _EXTRA_WORDS = 0.75  # the most that an extra treebank gives to an epoch, for each word of the main ones
 
 
@@ -61,6 +64,25 @@ def train_parser(
     return course.parser
 
 
+class _Entries(NamedTuple):
+    """Each token as a dictionary would list it."""
+
+    slot: I64
+    label: I32  # the commonest phrase that a word with its tag makes alone
+    chance: F64  # of being drawn, which favours rare words
+
+    @staticmethod
+    def of(gold: Answers, tokens: pa.Array, weights: F64) -> "_Entries":
+        slot = np.flatnonzero(gold.spans.end - gold.spans.start == 1)
+        label, counts = gold.spans.label[slot], np.zeros((len(gold.tags), len(gold.chains)))
+        alone = (label > NO_PHRASE) & (gold.tag != IGNORED)
+        np.add.at(counts, (gold.tag[alone], label[alone]), weights[alone])
+        usual = np.where(gold.tag == IGNORED, IGNORED, counts.argmax(axis=1)[gold.tag]).astype(np.int32)
+        word = to_numpy(pc.utf8_lower(tokens).dictionary_encode().indices, np.int64)
+        chance = weights / (1 + np.bincount(word, weights)[word])
+        return _Entries(slot, usual, chance / chance.sum())
+
+
 @dataclass(frozen=True)
 class _Course:
     """An example is a subtree, named by the slot of its top span in `gold.spans`."""
@@ -72,6 +94,7 @@ class _Course:
     is_punctuation: Bools  # of each token
     chance: F64  # that a sentence is in an epoch
     phrases: I64  # the slots of the main treebanks' short phrases
+    entries: _Entries
     rng: np.random.Generator
 
     @staticmethod
@@ -90,7 +113,7 @@ class _Course:
         known = Spelling.learn(bank.words, chance).names
         spelling = Spelling(pa.concat_arrays([known, pa.array([f"extra {n}" for n in range(len(words))])]))
         tokens = bank.words.flatten()
-        lower = pa.ListArray.from_arrays(pa.array(gold.offsets, pa.int32()), pc.utf8_lower(tokens))
+        lower = as_lists(gold.offsets, pc.utf8_lower(tokens))
         start, end, label = (column[: 2 * gold.offsets[main_trees]] for column in gold.spans)
         return _Course(
             Parser.untrained(Tagger.untrained(spelling, gold.tags, rng), gold.chains, rng),
@@ -100,6 +123,7 @@ class _Course:
             to_numpy(pc.match_substring_regex(tokens, r"^\p{P}+$"), np.bool_),
             chance,
             np.flatnonzero((label != NO_PHRASE) & (end - start <= _PHRASE_WORDS)),
+            _Entries.of(gold, tokens, np.repeat(chance, lengths)),
             rng,
         )
 
@@ -111,7 +135,9 @@ class _Course:
         tops = roots + (ends_in_mark & (rng.random(len(roots)) < _UNPUNCTUATED))
         top_labels = np.where(label[tops] == NO_PHRASE, label[roots], label[tops])
         phrases = rng.permutation(self.phrases)[: int(_PHRASES * len(roots))]
-        tops, top_labels = np.concatenate([tops, phrases]), np.concatenate([top_labels, label[phrases]])
+        words = rng.choice(len(self.entries.slot), int(_ENTRIES * len(roots)), p=self.entries.chance)
+        tops = np.concatenate([tops, phrases, self.entries.slot[words]])
+        top_labels = np.concatenate([top_labels, label[phrases], self.entries.label[words]])
         batches = shuffled_batches((end[tops] - start[tops]).astype(np.int64), rng)
         return [partial(self._teach, tops[some], top_labels[some]) for some in batches]
 

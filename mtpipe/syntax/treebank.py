@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from mtpipe.core.arrays import I32, I64, offsets_of, to_numpy
 from mtpipe.core.errors import InputError
-from mtpipe.syntax.brackets import layout
 from mtpipe.syntax.chart import Spans, binarised
+from mtpipe.syntax.layout import layout
 from mtpipe.syntax.network.tape import IGNORED
 from mtpipe.syntax.penn import read_trees, split_trees
 from mtpipe.syntax.trees import Trees

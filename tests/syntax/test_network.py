@@ -65,11 +65,10 @@ def test_loss_and_gradients_agree_with_the_plain_network(lengths, seed):
     tagger = Parser.untrained(tagger, [[], ["S"], ["NP"]], rng).tagger
     for name, matrix in tagger.weights.items():
         matrix *= 20 if name == EMBEDDING else 2
-        if name.startswith(("span.", "label.")) and name.count(".") == 2:
-            matrix += rng.choice([-4, 4], matrix.shape) * 0.75  # away from the kink, where rounding flips a gradient
+        if name in ("span.start.bias", "span.end.bias", "label.start.bias"):
+            matrix += rng.choice([-3, 3], matrix.shape)  # away from the kink, where rounding flips a gradient
     first = np.cumsum([0, *lengths[:-1]])
     features, tags = rng.integers(-1, 6, (sum(lengths), 3), np.int32), rng.integers(0, 3, sum(lengths), np.int32)
-    tagger.weights["label.end.bias"][:] = 0
     trees = [options[rng.integers(len(options))] for options in (binary_trees(0, n) for n in lengths)]
     labels = [rng.integers(0, 3, len(tree)) for tree in trees]
 

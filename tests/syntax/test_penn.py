@@ -62,8 +62,8 @@ def test_words_of_a_slice_are_written():
 
 
 def test_in_a_file_of_one_line_trees_every_line_counts():
-    lines = ["(A a)", "", "(S (A b)", "(S (A c))", "( (S", "( (A d))", "junk", ""]
-    assert list(split_trees(lines, "f")) == list(enumerate(lines, 1))
+    lines = ["(A a)", "", "(S (A b)", "(S (A c))", "( (S", "( (A d))", " (S (A e)", " (S (A f))", "junk", ""]
+    assert list(split_trees(lines, "f")) == list(enumerate(map(str.strip, lines), 1))
 
 
 @pytest.mark.parametrize("indent", ["  ", ""])

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mtpipe.core.arrays import I64, Bools, offsets_of, to_numpy
+from mtpipe.text.tokens import lengths_of
 
 MAX_WORDS = 120  # a longer sentence is cut into pieces, which keeps time linear and memory bounded
 _BREAKS = ("^[,،，]$", "^[;:؛；]$", "^[.!?؟۔।。！？]$")  # where to cut, from worse to better
@@ -48,7 +49,7 @@ def by_length(lengths: I64, rows: int) -> list[I64]:
 
 
 def token_offsets(sentences: pa.ListArray) -> I64:
-    return offsets_of(to_numpy(pc.list_value_length(sentences), np.int64))
+    return offsets_of(lengths_of(sentences))
 
 
 def pieces(sentences: pa.ListArray) -> tuple[I64, I64]:

@@ -12,7 +12,7 @@ from mtpipe.syntax.network.batches import by_length
 from mtpipe.syntax.network.tape import EMBEDDING, WEIGHT_STEPS, Tape, Weights
 
 _BATCH_WORDS = 600
-_RATE, _EMBEDDING_RATE, _WARM_UP = 0.003, 0.01, 0.02
+_RATE, _EMBEDDING_RATE, _WARM_UP = 0.002, 0.008, 0.02
 _MAX_NORM = 1.0 * _BATCH_WORDS  # of a batch's gradient
 _DECAY = np.float32(0.05)
 _MEAN_RATE, _SQUARE_RATE, _TINY = np.float32(0.1), np.float32(0.02), np.float32(1e-5)

@@ -16,6 +16,8 @@ _SAME = {
     "``|''|[“”„«»]|&quot;": '"',
     "[`‘’]|&apos;": "'",
     "&amp;": "&",
+    r"^(\pL+)n't$": r"\1",  # a negation left on its verb: the verb decides the syntax
+    "^([Cc]an)not$": r"\1",
     "^@-@$": "-",
     "^(--+|[–—])$": "--",
     "…": "...",
