@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from mtpipe.cli import export, parse, run, score, status, translate
+from mtpipe.cli import compare, export, parse, run, score, status, translate
 from mtpipe.core.errors import InputError, MtpipeError
 
 app = App(
@@ -19,7 +19,7 @@ app = App(
 )
 _COMMANDS = (
     *(run.demo, run.train, run.run, status.status, translate.translate),
-    *(export.export, score.score, parse.parse, parse.train_parser),
+    *(compare.compare, export.export, score.score, parse.parse, parse.train_parser),
 )
 for _place, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_place)

@@ -45,11 +45,16 @@ class System:
     record: dict[str, Any]  # its `settings`, its `stages`, and the last `model` that it completed
 
     @staticmethod
+    def split(name: str | os.PathLike[str]) -> tuple[str, str]:
+        """The folder, and the variant if one is named. A folder's own name may hold a colon."""
+        whole = os.fspath(name)
+        path, _, variant = whole.rpartition(":")
+        return (path, variant) if path and not Path(whole).is_dir() else (whole, "")
+
+    @staticmethod
     def open(name: str | os.PathLike[str]) -> "System":
         """`WORKDIR`, for its first system, or `WORKDIR:VARIANT`."""
-        path, variant = os.fspath(name), ""
-        if ":" in path and not Path(path).is_dir():
-            path, _, variant = path.rpartition(":")
+        path, variant = System.split(name)
         workdir = WorkDir(Path(path).absolute())
         systems = workdir.record()["systems"]
         variant = variant or next(iter(systems))

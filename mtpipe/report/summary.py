@@ -1,12 +1,22 @@
 """report.json: what each stage of the last run took and found."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, TypeVar
 
 from mtpipe.core.files import write_json
-from mtpipe.core.settings.loading import MAIN
+from mtpipe.core.settings.loading import MAIN, SEED_MARK
 from mtpipe.core.store import FORMAT
 from mtpipe.core.workdir import System, WorkDir
+
+T = TypeVar("T")
+
+
+def by_variant(systems: dict[str, T]) -> dict[str, list[T]]:
+    """Gathers the tuning seeds of each variant."""
+    variants: dict[str, list[T]] = {}
+    for name, system in systems.items():
+        variants.setdefault(name.partition(SEED_MARK)[0], []).append(system)
+    return variants
 
 
 def describe(system: System) -> dict[str, Any]:

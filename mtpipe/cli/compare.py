@@ -1,0 +1,35 @@
+"""The `compare` command."""
+
+from json import dumps
+
+
+def compare(
+    *workdirs: str,
+    seeds: int | None = None,
+    lowercase: bool = False,
+    json: bool = False,
+    cluster: str = "local",
+    workers: int | None = None,
+) -> None:
+    """Print one Markdown table of systems, with paired significance tests against the first.
+
+    Parameters
+    ----------
+    workdirs
+        WORKDIR, for all of its systems, or WORKDIR:VARIANT.
+    seeds
+        First tune each system with this many seeds, to give the mean and its standard deviation.
+    lowercase
+        Ignore case in BLEU.
+    json
+        Write one JSON object, with unrounded figures and the signatures.
+    cluster
+        Where the runs of --seeds go, as for `run`.
+    workers
+        How many local workers they have.
+    """
+    import mtpipe
+    from mtpipe.report.comparison import markdown
+
+    rows = mtpipe.compare(*workdirs, seeds=seeds, lowercase=lowercase, cluster=cluster, workers=workers)
+    print(dumps({"systems": rows}, indent=1, ensure_ascii=False) if json else markdown(rows))
