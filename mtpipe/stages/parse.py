@@ -1,15 +1,17 @@
 """The parse stage: trees for the target side of every shard, from the user's files, a command or mtpipe's parser."""
 
 import logging
-import shutil
+from collections import Counter
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import digest_file, shards_in
 from mtpipe.core.hashing import group
+from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.parse import Parse
 from mtpipe.stages.job import Job, Summary
 from mtpipe.syntax.external import parse_externally
@@ -20,54 +22,67 @@ from mtpipe.text.vocabulary import decode, read_words
 
 log = logging.getLogger(__name__)
 
-_COUNTS = ("sentences", "given", "parsed", "failed_trees")
+_GIVEN, _PARSED, _NOWHERE = "given", "parsed", "nowhere"  # where a shard's trees come from
 _EXAMPLES = 10
 
 
 def run(job: Job) -> Summary:
-    """`given` sentences came with a file of trees, whose failures the prepare stage has counted."""
+    """`given` and `parsed` count trees from files and from a parser; `failed_trees` counts the failures of both."""
     settings, wanted = job.settings, job.settings.grammar.needs_trees
     parser = settings.parse if wanted and settings.parse.available(settings.target) else None
     shards = shards_in(job.inputs["prepare/pairs"])
     results = job.map(_parse, shards, job.inputs["prepare/trees"], job.inputs["prepare/vocab"], parser)
-    sentences, given, parsed, failed = totals = [sum(result.get(name, 0) for result in results) for name in _COUNTS]
-    if failed and not parsed:
+    found, failed = Counter[str](), Counter[str]()
+    for result in results:
+        found[result["origin"]] += result["found"]
+        failed[result["origin"]] += result["failed"]
+    if failed[_PARSED] and not found[_PARSED]:
         raise InputError("parse.command gave no tree at all. It must write one a line, over the tokens that it reads.")
-    if failed:
-        log.warning(f"parse.command gave no tree for {failed:,} of {failed + parsed:,} sentences; they get no labels.")
-    if wanted and not parser and given < sentences:
+    if failed[_PARSED]:
+        tried = failed[_PARSED] + found[_PARSED]
+        log.warning(f"parse.command gave no tree for {failed[_PARSED]:,} of {tried:,} sentences; they get no labels.")
+    if wanted and failed[_NOWHERE]:
         log.warning(
-            f"{sentences - given:,} sentences have no trees, as there is no parser for {settings.target!r}. "
+            f"{failed[_NOWHERE]:,} sentences have no trees, as there is no parser for {settings.target!r}. "
             "Give their corpus `trees`, or set parse.model or parse.command."
         )
-    lines = [line for result in results for line in result.get("failed_lines", [])]
-    return dict(zip(_COUNTS, totals, strict=True)) | {"failed_lines": lines[:_EXAMPLES]}
+    lines = [line for result in results if result["origin"] != _NOWHERE for line in result["lines"]]
+    return {
+        "sentences": found.total() + failed.total(),
+        "given": found[_GIVEN],
+        "parsed": found[_PARSED],
+        "failed_trees": failed[_GIVEN] + failed[_PARSED],
+        "failed_lines": lines[:_EXAMPLES],
+    }
 
 
 def _parse(out: Path, shard: Path, given: Path, vocab: Path, parser: Parse | None) -> Summary:
     pairs = Pairs.read(shard)
-    count = pairs.target.rows
     if (given / shard.name).exists():
-        shutil.copyfile(given / shard.name, out / shard.name)
-        return {"sentences": count, "given": count}
-    if parser is None:
-        Trees.missing(count).write(out / shard.name)
-        return {"sentences": count}
-    same = group(pairs.target)
-    distinct = decode(pairs.target.take(same.first), read_words(vocab / "target.parquet"))
+        origin, trees = _GIVEN, Trees.read(given / shard.name)
+    elif parser:
+        origin, trees = _PARSED, _trees(pairs.target, read_words(vocab / "target.parquet"), parser)
+    else:
+        origin, trees = _NOWHERE, Trees.missing(pairs.target.rows)
+    trees.write(out / shard.name)
+    failed = pairs.line[np.diff(trees.nodes.offsets) == 0].tolist()
+    return {
+        "origin": origin,
+        "found": len(pairs.line) - len(failed),
+        "failed": len(failed),
+        "lines": failed[:_EXAMPLES],
+    }
+
+
+def _trees(sentences: Ragged, words: pa.Array, parser: Parse) -> Trees:
+    """A sentence that the shard repeats is parsed once."""
+    same = group(sentences)
+    distinct = decode(sentences.take(same.first), words)
     if parser.command:
         found = parse_externally(parser.command, distinct, parser.timeout)
     else:
         found = _loaded(parser.model, digest_file(parser.model or ENGLISH)).parse(distinct)
-    trees = Trees.from_arrow(found.to_arrow().take(same.of_row))
-    trees.write(out / shard.name)
-    failed = pairs.line[np.diff(trees.nodes.offsets) == 0].tolist()
-    return {
-        "sentences": count,
-        "parsed": count - len(failed),
-        "failed_trees": len(failed),
-        "failed_lines": failed[:_EXAMPLES],
-    }
+    return Trees.from_arrow(found.to_arrow().take(same.of_row))
 
 
 @lru_cache(maxsize=1)
