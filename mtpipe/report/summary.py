@@ -1,12 +1,14 @@
-"""report.json: what each stage of the last run took and found."""
+"""report.json and report.html: what each stage of the last run took and found."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from mtpipe.core.files import write_json
+from mtpipe.core.files import write_json, write_text
 from mtpipe.core.settings.loading import MAIN, SEED_MARK
 from mtpipe.core.store import FORMAT
 from mtpipe.core.workdir import System, WorkDir
+from mtpipe.report.page import render_page
 
 T = TypeVar("T")
 
@@ -19,10 +21,10 @@ def by_variant(systems: dict[str, T]) -> dict[str, list[T]]:
     return variants
 
 
-def describe(system: System) -> dict[str, Any]:
+def describe(system: System, order: Sequence[str] = ()) -> dict[str, Any]:
     """A reused stage shows the time and memory that it took when it was made."""
     entries = system.record["stages"]
-    artifacts = {stage: artifact for stage in entries if (artifact := system.find(stage))}
+    artifacts = {stage: artifact for stage in order or entries if (artifact := system.find(stage))}
     found = defaultdict[str, Any](dict, {stage: artifact.summary for stage, artifact in artifacts.items()})
     data, phrases = dict(found["prepare"]), found["extract"].get("phrases")
     if data and "failed_trees" in found["parse"]:
@@ -34,6 +36,11 @@ def describe(system: System) -> dict[str, Any]:
         "stages": {
             stage: {"reused": entries[stage]["reused"]} | artifact.usage for stage, artifact in artifacts.items()
         },
+        "unfinished": {
+            stage: {key: entry[key] for key in ("state", "error", "log") if key in entry}
+            for stage, entry in entries.items()
+            if entry["state"] in ("failed", "interrupted")
+        },
         "data": data,
         "grammar": grammar,
         **{stage: found[stage] for stage in ("parse", "align", "lm", "tune", "decode")},
@@ -41,11 +48,14 @@ def describe(system: System) -> dict[str, Any]:
     }
 
 
-def write_report(workdir: WorkDir) -> dict[str, Any]:
+def write_report(workdir: WorkDir, stages: Sequence[str]) -> dict[str, Any]:
     """The first system's report is at the top level. If the workflow has variants, all are under `variants`."""
-    systems = {name: describe(System(workdir, name, record)) for name, record in workdir.record()["systems"].items()}
+    records = workdir.record()["systems"]
+    systems = {name: describe(System(workdir, name, record), stages) for name, record in records.items()}
     report = {"format": FORMAT, **next(iter(systems.values()))} | (
         {} if list(systems) == [MAIN] else {"variants": systems}
     )
     write_json(workdir.path / "report.json", report)
+    title = "{}: {source} to {target}".format(workdir.path.name, **next(iter(records.values()))["settings"])
+    write_text(workdir.path / "report.html", render_page(title, by_variant(systems)))
     return report
