@@ -1,5 +1,6 @@
 """The `mtpipe` command: which commands there are, and how they end."""
 
+import gc
 import logging
 import os
 import signal
@@ -10,6 +11,8 @@ from cyclopts import App, CycloptsError, Parameter
 
 from mtpipe.cli import compare, export, parse, run, score, status, translate
 from mtpipe.core.errors import InputError, MtpipeError
+
+_NEW_OBJECTS = 100_000  # between collections; at the default, they take a fifth of the time of importing
 
 app = App(
     name="mtpipe",
@@ -60,4 +63,7 @@ def execute(arguments: Sequence[str]) -> int:
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    sys.exit(execute(sys.argv[1:]))
+    gc.set_threshold(_NEW_OBJECTS)
+    status = execute(sys.argv[1:])
+    gc.freeze()  # or Python spends a last third of a second collecting the modules
+    sys.exit(status)

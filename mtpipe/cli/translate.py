@@ -12,6 +12,24 @@ _Positive = Parameter(validator=validators.Number(gte=1))
 _BLOCK = 32  # lines
 
 
+class _NoPandas:
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
+def _keep_pandas_out() -> None:
+    """pyarrow looks for pandas once, at its first array. Translating has no use for it, and it is slow to import."""
+    import pyarrow as pa
+
+    finder = _NoPandas()
+    sys.meta_path.insert(0, finder)
+    try:
+        pa.array([])
+    finally:
+        sys.meta_path.remove(finder)
+
+
 def translate(
     model: str,
     file: Annotated[str, Parameter(allow_leading_hyphen=True)] = "-",
@@ -45,6 +63,8 @@ def translate(
     encoding
         The input's encoding. The output is UTF-8.
     """
+    if not cluster:
+        _keep_pandas_out()
     from mtpipe.model.output import in_blocks, in_parallel, render
     from mtpipe.model.translator import Translator
     from mtpipe.text.reading import read_lines, stream_lines

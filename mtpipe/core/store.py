@@ -29,6 +29,14 @@ def check_format(record: dict[str, Any], path: Path) -> None:
         raise InputError(f"{path} has format {record['format']}, and this mtpipe reads up to {FORMAT}. Upgrade mtpipe.")
 
 
+def _read_whole(path: Path) -> dict[str, Any] | None:
+    """None if the file is missing, or was cut short, as a power failure can leave it."""
+    try:
+        return dict(read_json(path))
+    except (FileNotFoundError, ValueError):
+        return None
+
+
 def _intact(folder: Path, files: Files) -> bool:
     return all(
         (folder / name).is_file() and (folder / name).stat().st_size == file["size"] for name, file in files.items()
@@ -45,9 +53,8 @@ class Artifact:
     @staticmethod
     def open(path: Path) -> "Artifact | None":
         """The artifact at this path, unless it is missing or has lost a file or part of one."""
-        if not (path / MANIFEST).is_file():
+        if not (manifest := _read_whole(path / MANIFEST)):
             return None
-        manifest = read_json(path / MANIFEST)
         check_format(manifest, path)
         artifact = Artifact(path, manifest["files"], manifest["summary"], manifest["usage"])
         return artifact if _intact(path, artifact.files) else None
@@ -73,10 +80,8 @@ class Draft:
 
     def receipt(self, task: str) -> dict[str, Any] | None:
         """What a finished task returned and wrote, or None if it has yet to run."""
-        if not self._receipt_path(task).is_file():
-            return None
-        receipt: dict[str, Any] = read_json(self._receipt_path(task))
-        return receipt if _intact(self.path, receipt["files"]) else None
+        receipt = _read_whole(self._receipt_path(task))
+        return receipt if receipt and _intact(self.path, receipt["files"]) else None
 
     @contextmanager
     def task_folder(self) -> Iterator[Path]:

@@ -39,6 +39,8 @@ class Task:
     arguments: tuple[Any, ...]
 
     def run(self) -> Receipt:
+        if receipt := self.draft.receipt(self.name):  # Dask runs a finished task again if its worker dies
+            return receipt
         with self.draft.task_folder() as out, _measured() as usage:
             result = self.function(out, *self.arguments)
             return self.draft.accept(self.name, out, {"result": result} | usage())
@@ -48,15 +50,20 @@ class Task:
 def _measured() -> Iterator[Callable[[], dict[str, float]]]:
     """Yields a function that gives the CPU time and the peak resident memory so far."""
     process, stop, started = psutil.Process(), threading.Event(), time.process_time()
-    samples = [process.memory_info().rss]
+    peak = 0
+
+    def sample() -> int:
+        nonlocal peak
+        peak = max(peak, process.memory_info().rss)
+        return peak
 
     def watch() -> None:
         while not stop.wait(0.05):
-            samples[0] = max(samples[0], process.memory_info().rss)
+            sample()
 
     threading.Thread(target=watch, daemon=True).start()
     try:
-        yield lambda: {"cpu_s": time.process_time() - started, "peak_mb": samples[0] / 2**20}
+        yield lambda: {"cpu_s": time.process_time() - started, "peak_mb": sample() / 2**20}
     finally:
         stop.set()
 

@@ -3,12 +3,10 @@
 import logging
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from importlib.machinery import ModuleSpec
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
@@ -20,15 +18,13 @@ if TYPE_CHECKING:
     from distributed import Client
 
 log = logging.getLogger(__name__)
-LOOPBACK = "127.0.0.1"
-_CONFIG = {
-    "distributed.worker.profile.enabled": False,  # its sampler sees nothing of compiled code, and costs time
-    "distributed.admin.tick.limit": "1h",  # a worker that compiles or loads a model is busy, not hung
-    "distributed.scheduler.worker-ttl": None,  # the nanny sees a local worker die
-    "distributed.scheduler.http.routes": [],
-    # Dask has malloc hand every free page back. Tasks would then spend a fifth of their time faulting them in again.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 28,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1 << 25,
+_PATIENCE = 10  # seconds for a scheduler to answer
+_WORKER_ENVIRONMENT = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),  # a worker has one core
+    # Were malloc to hand free pages back at once, tasks would spend a fifth of their time faulting them in again.
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 28),
+    "MALLOC_MMAP_THRESHOLD_": str(1 << 25),
+    "PYTHONSAFEPATH": "1",  # a tokenize.py in the current folder is not the standard library's
 }
 
 
@@ -55,44 +51,48 @@ def resolve_cluster(cluster: "str | os.PathLike[str] | Client", workers: int | N
     raise InputError(f"--cluster {name}: give local, a profile (.toml), a scheduler file or an address with its port.")
 
 
+def _start_fork_server() -> None:
+    """Local workers are forks of one process, which imports the stages while the driver imports Dask."""
+    from multiprocessing import forkserver
+
+    earlier = dict(os.environ)
+    os.environ.update(_WORKER_ENVIRONMENT, PYTHONPATH=os.pathsep.join(filter(None, sys.path)))
+    try:
+        forkserver.set_forkserver_preload(["mtpipe.workflow.preload"])
+        forkserver.ensure_running()
+    finally:
+        for name in (*_WORKER_ENVIRONMENT, "PYTHONPATH"):
+            del os.environ[name]
+        os.environ.update(earlier)
+
+
 @contextmanager
-def connect(where: "Profile | Path | str | Client") -> Iterator["Client"]:
-    """Closes on exit whatever it had to start."""
-    import dask
+def connect(
+    where: "Profile | Path | str | Client", meanwhile: Callable[[], object] = lambda: None
+) -> Iterator["Client"]:
+    """Closes on exit whatever it had to start. `meanwhile` is called while local workers get ready."""
+    if isinstance(where, Profile):
+        _start_fork_server()
+    meanwhile()
     from distributed import Client
 
     with ExitStack() as stack:
         if isinstance(where, Profile):
-            stack.enter_context(dask.config.set(_CONFIG))
-            client = stack.enter_context(Client(_start_local(where, stack), set_as_default=False))
+            from mtpipe.workflow.local import local_cluster
+
+            cluster = stack.enter_context(local_cluster(where.workers, where.dashboard_port))
+            client = Client(cluster, set_as_default=False)
+            stack.callback(client.close)
         elif isinstance(where, Path | str):
             try:
                 target = {"scheduler_file": str(where)} if isinstance(where, Path) else {"address": where}
-                client = stack.enter_context(Client(**target, set_as_default=False, timeout=15))
-            except OSError:
+                client = Client(**target, set_as_default=False, timeout=_PATIENCE)
+            except (OSError, ValueError):
                 raise InputError(f"No Dask scheduler answers at {where}. Start one, or use --cluster local.") from None
+            stack.callback(client.close)
         else:
             client = where
         log.info("Dask dashboard: %s", client.dashboard_link)
+        if not isinstance(where, Profile) and not client.nthreads():
+            log.warning("The cluster has no workers yet. Waiting for one.")
         yield client
-
-
-def _start_local(profile: Profile, stack: ExitStack) -> Any:
-    from dask.system import CPU_COUNT
-    from distributed import LocalCluster
-
-    # A spawned worker runs the parent's main script again, unless that is a module named __main__.
-    main = sys.modules["__main__"]
-    stack.callback(setattr, main, "__spec__", getattr(main, "__spec__", None))
-    main.__spec__ = ModuleSpec("__main__", None)
-    cluster = LocalCluster(
-        n_workers=profile.workers or CPU_COUNT,
-        threads_per_worker=1,
-        host=LOOPBACK,
-        dashboard_address=f"{LOOPBACK}:{profile.dashboard_port}",
-        worker_dashboard_address=f"{LOOPBACK}:0",
-        memory_limit=0,  # Dask would count the mapped grammar, and pause or kill a healthy worker
-        local_directory=stack.enter_context(TemporaryDirectory(prefix="mtpipe-", ignore_cleanup_errors=True)),
-        silence_logs=logging.CRITICAL,
-    )
-    return stack.enter_context(cluster)

@@ -3,7 +3,7 @@
 import importlib
 import logging
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from functools import partial
@@ -16,8 +16,8 @@ from mtpipe.core.settings.loading import MAIN, Overrides, load_workflow
 from mtpipe.core.store import Artifact, Draft
 from mtpipe.core.workdir import WorkDir
 from mtpipe.report.summary import write_report
-from mtpipe.stages.graph import STAGES, Stage
-from mtpipe.stages.job import Job
+from mtpipe.stages.graph import NAMES, STAGES, Stage
+from mtpipe.stages.job import Job, Summary
 from mtpipe.workflow.cluster import resolve_cluster
 from mtpipe.workflow.journal import Journal, locked
 from mtpipe.workflow.plan import PathLike, Plan, Selection, Step, default_workdir, make_plans
@@ -43,10 +43,8 @@ def run(
 ) -> dict[str, Any]:
     """Runs a workflow file, reusing all that is unchanged, and returns the content of report.json."""
     loaded, selection = load_workflow(Path(workflow), overrides), Selection.of(until, only, force)
-    directory, where = (
-        WorkDir(Path(workdir or default_workdir(loaded.path)).absolute()),
-        resolve_cluster(cluster, workers),
-    )
+    directory = WorkDir(Path(workdir or default_workdir(loaded.path)).absolute())
+    where = resolve_cluster(cluster, workers)
     for note in loaded.notes:
         log.warning(note)
     with locked(directory), ExitStack() as stack:
@@ -61,8 +59,13 @@ def run(
         finally:
             journal.save()
             journal.link_latest()
-            report = write_report(directory)
+            report = write_report(directory, NAMES)
     return report
+
+
+def _body(stage: Stage) -> Callable[[Job], Summary]:
+    body: Callable[[Job], Summary] = importlib.import_module(f"mtpipe.stages.{stage.name}").run
+    return body
 
 
 class _Runner:
@@ -72,7 +75,7 @@ class _Runner:
 
     def note_reused(self, system: str, plan: Plan) -> None:
         for stage in STAGES:
-            noted = self._journal.systems[system]["stages"].get(stage.name, {}).get("state") == "done"
+            noted = self._journal.systems[system]["stages"].get(stage.name, {}).get("state") in ("running", "done")
             if stage.name in plan.artifacts and not noted and (step := plan.step(stage)):
                 self._journal.note(system, plan, stage.name, step, state="done", reused=True)
 
@@ -84,12 +87,9 @@ class _Runner:
         with ThreadPoolExecutor(len(STAGES)) as threads:
             try:
                 while waiting or running:
-                    for stage in list(waiting):
-                        if step := plan.step(stage):
-                            waiting.remove(stage)
-                            if not self._reuse(plan, stage, step):
-                                self._tasks.start()
-                                running.add(threads.submit(self._make, system, plan, stage, step))
+                    for stage, step in self._take_ready(system, plan, waiting):
+                        self._tasks.start(meanwhile=partial(_body, stage))
+                        running.add(threads.submit(self._make, system, plan, stage, step))
                     done, running = wait(running, return_when=FIRST_COMPLETED)
                     for future in done:
                         future.result()
@@ -99,12 +99,26 @@ class _Runner:
         plan.find_finished()
         self.note_reused(system, plan)
 
+    def _take_ready(self, system: str, plan: Plan, waiting: list[Stage]) -> list[tuple[Stage, Step]]:
+        """Takes out the stages whose inputs are there, and returns those that cannot be reused."""
+        reused, ready = [], []
+        for stage in list(waiting):
+            if step := plan.step(stage):
+                waiting.remove(stage)
+                if self._reuse(plan, stage, step):
+                    reused.append(stage.name)
+                else:
+                    ready.append((stage, step))
+        if reused:
+            log.info("%s: reused", ", ".join(reused))
+            self.note_reused(system, plan)
+        return ready
+
     def _reuse(self, plan: Plan, stage: Stage, step: Step) -> bool:
         forced = stage.name in self._selection.forced and step.path not in self._made
         artifact = None if forced else plan.artifacts.get(stage.name) or Artifact.open(step.path)
         if artifact:
             plan.artifacts[stage.name] = artifact
-            log.info("%s: reused", stage.name)
         return artifact is not None
 
     def _make(self, system: str, plan: Plan, stage: Stage, step: Step) -> None:
@@ -112,14 +126,13 @@ class _Runner:
             self._journal.note(system, plan, stage.name, step, **entry)
             self._journal.save()
 
-        self.note_reused(system, plan)
         note(state="running")
         draft = Draft(step.path)
         if stage.name in self._selection.forced:
             draft.discard()
         try:
             job = Job(plan.settings_of(stage), step.inputs, draft, partial(self._tasks.run, stage.name))
-            artifact = job.complete(importlib.import_module(f"mtpipe.stages.{stage.name}").run)
+            artifact = job.complete(_body(stage))
         except Stopped:
             note(state="interrupted")
             raise

@@ -5,12 +5,14 @@ import os
 import queue
 import threading
 import uuid
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from rich.progress import Progress
 
+from mtpipe.core.errors import MtpipeError
 from mtpipe.stages.job import Receipt, Task
 from mtpipe.workflow.cluster import connect
 from mtpipe.workflow.progress import bar
@@ -49,18 +51,29 @@ def _run(task: Task, driver: int) -> Receipt:
     return task.run()
 
 
+def _raise_failure(future: Any, name: str) -> None:
+    from distributed import KilledWorker
+
+    try:
+        future.result()
+    except KilledWorker as error:
+        raise MtpipeError(
+            f"A task of {name} killed every worker that tried it. If memory ran out, use fewer --workers."
+        ) from error
+
+
 class Tasks:
     def __init__(self, where: Any, bars: Progress, stack: ExitStack) -> None:
         self._where, self._bars, self._stack = where, bars, stack
         self._client: Client | None = None
         self._lock, self._stopped, self._heard = threading.Lock(), threading.Event(), set[str]()
 
-    def start(self) -> "Client":
+    def start(self, meanwhile: Callable[[], object] = lambda: None) -> "Client":
         with self._lock:
             if self._stopped.is_set():
                 raise Stopped
             if self._client is None:
-                self._client = self._stack.enter_context(connect(self._where))
+                self._client = self._stack.enter_context(connect(self._where, meanwhile))
                 self._client.subscribe_topic(_TOPIC, self._hear)
                 self._stack.callback(self._client.unsubscribe_topic, _TOPIC)
             return self._client
@@ -86,7 +99,7 @@ class Tasks:
                 for _ in futures:
                     future = self._next(finished)
                     if future.status != "finished":
-                        future.result()
+                        _raise_failure(future, name)
                     advance()
             return list(client.gather(futures))
         except BaseException:
