@@ -12,7 +12,9 @@ def export(
     /,
     *,
     output: Annotated[Path, Parameter(name=["--output", "-o"])],
-    format: Literal["cdec"] | None = None,
+    format: Literal["cdec", "moses", "joshua"] | None = None,
+    filter: str | None = None,
+    one_score: bool = False,
 ) -> None:
     """Write one result of a run to a file of its own, as soon as its stage is done.
 
@@ -25,8 +27,12 @@ def export(
     output
         Where to write it. A file whose name ends in .gz, .bz2 or .xz is compressed.
     format
-        The toolkit whose format a grammar is written in.
+        The toolkit that is to read it. A model then has that toolkit's config. A grammar is in cdec's by default.
+    filter
+        Keep only the rules that can apply to this source text. A toolkit's model also gets the text, as input.txt.
+    one_score
+        Give each rule of a toolkit's model one score, the weighted sum of its features: smaller, but not for tuning.
     """
     import mtpipe
 
-    mtpipe.export(workdir, what, output, format=format)
+    mtpipe.export(workdir, what, output, format=format, filter=filter, one_score=one_score)

@@ -1,1 +1,168 @@
+"""Taking results out of a work directory."""
 
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, get_args
+
+import pyarrow as pa
+
+from mtpipe.core.errors import InputError
+from mtpipe.core.files import write_json
+from mtpipe.core.settings.decode import Decode
+from mtpipe.core.store import FORMAT, MANIFEST
+from mtpipe.core.workdir import RECORD, System
+from mtpipe.grammar.formats.columns import as_bytes, link_text
+from mtpipe.grammar.formats.exported import named_lines, rule_features
+from mtpipe.grammar.formats.spelling import Toolkit
+from mtpipe.grammar.formats.writing import RuleWriter
+from mtpipe.model import export_corpus
+from mtpipe.model.destination import new_folder, write_file
+from mtpipe.model.export_peer import ARPA, TOOLKITS, export_model, shared_weights
+from mtpipe.model.files import HEADER, ModelFiles, StoredModel, in_workdir
+from mtpipe.model.lm_spelling import arpa_for
+from mtpipe.model.packing import pack, write_tables
+from mtpipe.model.stored_rules import StoredRules, read_input
+
+if TYPE_CHECKING:
+    import pandas
+
+log = logging.getLogger(__name__)
+
+PathLike = str | os.PathLike[str]
+What = Literal["model", "grammar", "alignments", "trees", "lm", "weights"]
+_TAKEN_BY = {
+    "--format": ("model", "grammar", "lm", "weights"),
+    "--filter": ("model", "grammar"),
+    "--one-score": ("model",),
+}
+
+
+def export(
+    workdir: PathLike,
+    what: What,
+    output: PathLike,
+    *,
+    format: Toolkit | None = None,
+    filter: PathLike | None = None,
+    one_score: bool = False,
+) -> None:
+    """Writes one result of the last run in WORKDIR or WORKDIR:VARIANT. A model is a folder; the others are files.
+
+    `format` names the toolkit that is to read it, `filter` is a source text that the rules must apply to, and
+    `one_score` gives each rule of another toolkit's model just the weighted sum of its features.
+    """
+    _check_options(what, format, filter, one_score)
+    system, output = System.open(workdir), Path(output)
+    _check_output(system, output, filter)
+    text = None if filter is None else read_input(system, os.fspath(filter))
+    match what:
+        case "model" if format:
+            export_model(system, _tuned(system), format, output, text, one_score)
+        case "model":
+            _own_model(system, output, text)
+        case "grammar":
+            write_file(output, _grammar(StoredRules.of(system), format or "cdec", text))
+        case "alignments":
+            write_file(output, export_corpus.alignments(system))
+        case "trees":
+            write_file(output, export_corpus.trees(system))
+        case "lm":
+            write_file(output, _lm(system, format))
+        case "weights":
+            write_file(output, [f"{line}\n".encode() for line in _weights(system, format)])
+
+
+def read_rules(workdir: PathLike) -> Iterator["pandas.DataFrame"]:
+    """The rule table, a bucket at a time: label, source, target and links as text, then counts and features."""
+    stored = StoredRules.of(System.open(workdir))
+    writer, labels = RuleWriter("cdec", stored.source, stored.target, stored.labels), pa.array(stored.labels)
+    return (
+        pa.table(
+            {"label": labels.take(rules.lhs())}
+            | {side: writer.side(rules, side) for side in ("source", "target")}
+            | {"links": link_text(rules.links)}
+            | columns
+        ).to_pandas()
+        for rules, columns in stored.buckets()
+    )
+
+
+def _check_options(what: str, format: str | None, filter: PathLike | None, one_score: bool) -> None:
+    if what not in get_args(What):
+        raise InputError(f"There is no {what} to export. Choose from {', '.join(get_args(What))}.")
+    if format is not None and format not in TOOLKITS:
+        raise InputError(f"There is no format {format}. Choose from {', '.join(TOOLKITS)}.")
+    for (option, takers), given in zip(_TAKEN_BY.items(), (format, filter, one_score), strict=True):
+        if given and what not in takers:
+            raise InputError(f"{option} does not apply to {what}. Leave it out.")
+    if one_score and not format:
+        raise InputError("--one-score is for another toolkit's model. Give --format too.")
+
+
+def _check_output(system: System, output: Path, filter: PathLike | None) -> None:
+    place, workdir = output.resolve(), system.workdir.path.resolve()
+    if place == workdir / RECORD or place.is_relative_to(workdir / "artifacts"):
+        raise InputError(f"{output} belongs to the work directory. Choose another place.")
+    recipes = [stage["recipe"] for stage in system.record["stages"].values()]
+    inputs = [name.removeprefix("file ") for recipe in recipes for name in recipe if name.startswith("file ")]
+    inputs += [system.workdir.record()["workflow"], *([os.fspath(filter)] if filter else [])]
+    if any(Path(name).resolve() == place for name in inputs):
+        raise InputError(f"{output} is one of the inputs, and would be lost. Choose another name.")
+
+
+def _tuned(system: System) -> StoredModel:
+    """The last run's own model, with the weights that it decodes with."""
+    system.artifact("tune")
+    model = in_workdir(system)
+    given = Decode(**model.decode).weights
+    return model._replace(weights=model.weights | given)
+
+
+def _own_model(system: System, output: Path, text: pa.ListArray | None) -> None:
+    model = _tuned(system)
+    with new_folder(output) as folder:
+        copy = ModelFiles.exported(folder)
+        shutil.copytree(model.files.text, copy.text)
+        shutil.copytree(model.files.vocab, copy.vocab)
+        shutil.copyfile(model.files.lm, copy.lm)
+        if text is None:
+            shutil.copytree(model.files.grammar, copy.grammar, ignore=shutil.ignore_patterns(MANIFEST, "vocab"))
+        else:
+            stored = StoredRules.of(system)
+            with tempfile.TemporaryDirectory(dir=folder) as scratch:
+                pack(copy.grammar, stored.folder, write_tables(Path(scratch), stored.buckets(text)))
+        write_json(folder / HEADER, {"format": FORMAT, "weights": model.weights, "decode": model.decode})
+
+
+def _grammar(stored: StoredRules, toolkit: Toolkit, text: pa.ListArray | None) -> Iterator[bytes]:
+    writer, names = RuleWriter.escaping(toolkit, stored.source, stored.target, stored.labels), stored.features
+    if toolkit == "moses":
+        names = rule_features(names)
+        log.info("Each rule's scores are the exponentials of: %s.", " ".join(names))
+    for rules, columns in stored.blocks(text):
+        yield as_bytes(writer.lines(rules, {name: columns[name] for name in names}, columns.get("count")))
+
+
+def _lm(system: System, toolkit: Toolkit | None) -> Iterator[bytes]:
+    folder = system.artifact("lm").path
+    path = folder / ARPA
+    if not path.exists():
+        path = ModelFiles.exported(folder).lm
+        log.warning("The LM was given as a KenLM binary, so that is what is written, as it is.")
+    elif toolkit:
+        yield from arpa_for(toolkit, path, StoredRules.vocab_of(system))
+        return
+    with path.open("rb") as file:
+        yield from iter(partial(file.read, 1 << 20), b"")
+
+
+def _weights(system: System, toolkit: Toolkit | None) -> list[str]:
+    weights = _tuned(system).weights
+    if not toolkit:
+        return named_lines(weights)
+    return list(TOOLKITS[toolkit].weight_lines(shared_weights(weights, StoredRules.of(system).features)))

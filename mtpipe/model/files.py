@@ -46,7 +46,7 @@ def find_model(name: str | os.PathLike[str]) -> StoredModel:
             header = read_json(header_path)
             check_format(header, header_path)
             return StoredModel(ModelFiles.exported(header_path.parent), header["weights"], header["decode"])
-        return _in_workdir(System.open(name))
+        return in_workdir(System.open(name))
     except (OSError, ValueError, KeyError) as error:
         raise damaged(name, error) from None
 
@@ -55,7 +55,7 @@ def damaged(name: object, error: Exception) -> InputError:
     return InputError(f"The model {name} is damaged ({error}). Run its workflow, or export it, again.")
 
 
-def _in_workdir(system: System) -> StoredModel:
+def in_workdir(system: System) -> StoredModel:
     model = system.record.get("model")
     if not model:
         raise InputError(f"{system.workdir.path} has no model yet. Run the workflow as far as the stage tune.")
