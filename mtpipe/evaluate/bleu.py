@@ -39,9 +39,12 @@ def bleu_of_rows(statistics: NDArray[Any]) -> F64:
     matches, totals = statistics[..., MATCHES:TOTALS], statistics[..., TOTALS:]
     smoothed = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=-1))
     precision = np.prod(smoothed / np.maximum(totals, 1), axis=-1) ** (1 / ORDER)
-    shortfall = 1 - statistics[..., REFERENCE_LENGTH] / np.maximum(statistics[..., LENGTH], 1)
     defined = (matches[..., 0] > 0) & (totals[..., -1] > 0)
-    return np.where(defined, 100 * precision * np.exp(np.minimum(shortfall, 0)), 0.0)
+    return np.where(defined, 100 * precision * brevity_penalty(statistics), 0.0)
+
+
+def brevity_penalty(statistics: F64) -> F64:
+    return np.exp(np.minimum(1 - statistics[..., REFERENCE_LENGTH] / np.maximum(statistics[..., LENGTH], 1), 0))
 
 
 class _Ngrams(NamedTuple):

@@ -6,13 +6,15 @@ The envelope is followed from the lowest step to the highest. Only a line that e
 still overtake it, so the candidates dwindle at each bend, and nothing needs sorting but the bends.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from mtpipe.core.arrays import F64, I64
 from mtpipe.core.jit import kernel
-from mtpipe.evaluate.bleu import bleu_of_rows
+from mtpipe.evaluate.bleu import bleu, bleu_of_rows
+from mtpipe.tune.pool import best_rows
 from mtpipe.tune.problem import Problem
 
 REACH = 2.0  # the longest step, in lengths of the weight vector
@@ -22,33 +24,38 @@ NARROW = 1e-6  # an interval below this share of the line is lost in the decoder
 class Point(NamedTuple):
     weights: F64
     scores: F64  # of every hypothesis
-    bleu: float
+    statistics: F64  # summed over the hypotheses that win
+
+    @property
+    def bleu(self) -> float:
+        return bleu(self.statistics)
 
     @staticmethod
     def at(problem: Problem, weights: F64) -> "Point":
         scores = problem.scores(weights)
-        return Point(weights, scores, problem.bleu(scores))
+        return Point(weights, scores, problem.total(best_rows(problem.offsets, scores)))
 
 
-def search(problem: Problem, point: Point, direction: F64) -> Point:
-    """The middle of the best interval on a line through `point`, or `point` itself if that is no better."""
+def search(problem: Problem, point: Point, direction: F64, objective: Callable[[F64], F64] = bleu_of_rows) -> Point:
+    """The middle of the best interval on a line through `point`, or `point` itself if it lies in one as good."""
     low, high = _limits(problem, point.weights, direction)
     if low >= high:
         return point
     slopes = problem.scores(direction)
     winners, steps, losing, gaining = _bends(problem.offsets, point.scores, slopes, low, high)
     order = np.argsort(steps, kind="stable")
-    start = problem.statistics[:, winners].sum(axis=1, dtype=np.float64)
+    start = problem.total(winners)
     changes = problem.statistics[:, gaining[order]] - problem.statistics[:, losing[order]]
     edges = np.concatenate([[low], steps[order], [high]])
-    bleus = bleu_of_rows(np.cumsum(np.vstack([start, changes.T]), axis=0))
-    best = np.argmax(np.where(np.diff(edges) > NARROW * (high - low), bleus, -1))
-    if bleus[best] <= point.bleu:
+    statistics = np.cumsum(np.vstack([start, changes.T]), axis=0)
+    values = objective(statistics)
+    best = np.argmax(np.where(np.diff(edges) > NARROW * (high - low), values, -1))
+    if values[best] <= objective(point.statistics):
         return point
     step = (edges[best] + edges[best + 1]) / 2
     slopes *= step
     slopes += point.scores
-    return Point(problem.allowed(point.weights + step * direction), slopes, float(bleus[best]))
+    return Point(problem.allowed(point.weights + step * direction), slopes, statistics[best])
 
 
 def _limits(problem: Problem, weights: F64, direction: F64) -> tuple[float, float]:

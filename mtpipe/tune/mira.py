@@ -13,12 +13,21 @@ import numpy as np
 from mtpipe.core.arrays import F64, I64
 from mtpipe.core.jit import bare_helper, kernel
 from mtpipe.core.settings.tune import Tune
-from mtpipe.evaluate.bleu import COLUMNS, LENGTH, MATCHES, ORDER, REFERENCE_LENGTH, TOTALS
+from mtpipe.evaluate.bleu import (
+    COLUMNS,
+    LENGTH,
+    MATCHES,
+    ORDER,
+    REFERENCE_LENGTH,
+    TOTALS,
+    bleu_of_rows,
+    brevity_penalty,
+)
 from mtpipe.tune.line import Point, search
 from mtpipe.tune.pool import best_rows
 from mtpipe.tune.problem import Problem, weigh
 
-START = 1.0  # the length of the starting weights, which sets how scores compare with gains
+START = 3.0  # the length of the starting weights, which sets how scores compare with gains
 SOFTNESS = 0.01  # the brevity penalty sets in over about this share of the length, not at once
 
 
@@ -28,13 +37,17 @@ def mira(problem: Problem, weights: F64, settings: Tune, random: np.random.Gener
     total = np.zeros_like(weights)
     best = None
     for _ in range(settings.epochs):
-        background = problem.statistics[:, chosen].sum(axis=1, dtype=np.float64)
-        _epoch(problem, random.permutation(len(chosen)), settings.step, weights, total, chosen, background)
+        _epoch(problem, random.permutation(len(chosen)), settings.step, weights, total, chosen, problem.total(chosen))
         point = Point.at(problem, total.copy())  # the sum ranks hypotheses as the average does
         if best is None or point.bleu > best.bleu:
             best = point
     assert best is not None
-    return search(problem, best, _length_direction(problem)).weights
+    return search(problem, best, _length_direction(problem), _bleu_at_full_length).weights
+
+
+def _bleu_at_full_length(statistics: F64) -> F64:
+    """BLEU is nearly flat just below the references' length, so its own peak would wander from round to round."""
+    return bleu_of_rows(statistics) * brevity_penalty(statistics)
 
 
 def _length_direction(problem: Problem) -> F64:

@@ -11,8 +11,7 @@ import numpy as np
 
 from mtpipe.core.arrays import F32, F64, I64, Bools, offsets_of
 from mtpipe.core.jit import bare_helper, kernel
-from mtpipe.evaluate.bleu import bleu
-from mtpipe.tune.pool import Pool, best_rows
+from mtpipe.tune.pool import Pool
 
 ROUNDING = 1e-5  # a feature that varies by less than this share of its value is constant but for float32 sums
 
@@ -26,8 +25,9 @@ class Problem(NamedTuple):
     def scores(self, weights: F64) -> F64:
         return _scores(self.features, weights)
 
-    def bleu(self, scores: F64) -> float:
-        return bleu(self.statistics[:, best_rows(self.offsets, scores)].sum(axis=1, dtype=np.float64))
+    def total(self, hypotheses: I64) -> F64:
+        """Their summed statistics."""
+        return self.statistics[:, hypotheses].sum(axis=1, dtype=np.float64)
 
     def allowed(self, weights: F64) -> F64:
         """The nearest weights with the required signs."""

@@ -19,7 +19,7 @@ def best_by_trying_every_crossing(problem, weights, direction):
         steps |= {(scores[a] - scores[b]) / (slopes[b] - slopes[a]) for a, b in pairs if slopes[a] != slopes[b]}
     edges = sorted(step for step in steps if abs(step) <= reach)
     points = [weights + (low + high) / 2 * direction for low, high in pairwise(edges) if high - low > 1e-6]
-    return max(problem.bleu(point @ problem.features) for point in points if (point[problem.nonpositive] <= 0).all())
+    return max(line.Point.at(problem, point).bleu for point in points if (point[problem.nonpositive] <= 0).all())
 
 
 @given(st.integers(0, 10**6), st.booleans())

@@ -15,6 +15,6 @@ class Tune(Section):
     nbest: int = Field(100, ge=2, description="How many translations of each dev sentence a round adds to the pool.")
     lowercase: bool = Field(True, description="Tune for BLEU that ignores case.")
     epochs: int = Field(30, ge=1, description="MIRA's passes over the pool in each round.")
-    step: float = Field(0.01, gt=0, description="MIRA's largest step (C), for features scaled to unit spread.")
+    step: float = Field(0.001, gt=0, description="MIRA's largest step (C), for features scaled to unit spread.")
     restarts: int = Field(2, ge=0, description="MERT's random starting points, besides the current weights.")
     directions: int = Field(10, ge=0, description="MERT's random directions in each sweep, besides each feature's own.")
