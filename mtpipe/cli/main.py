@@ -19,6 +19,7 @@ app = App(
     help="Syntax-based statistical machine translation, from parallel text to a tuned translator.",
     default_parameter=Parameter(negative=()),
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 _COMMANDS = (
     *(run.demo, run.train, run.run, status.status, translate.translate),

@@ -2,7 +2,9 @@
 
 import logging
 import shlex
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -35,26 +37,31 @@ class RunOptions:
 _DEFAULTS = RunOptions()
 
 
-def _run(workflow: Path, workdir: Path | None, options: RunOptions, overrides: list[str]) -> None:
+def _run(workflow: Path | Callable[[Path], Path], workdir: Path, options: RunOptions) -> None:
+    """`workflow` is the file, or a function that writes it in a folder."""
     import mtpipe
-    from mtpipe.workflow.plan import default_workdir
+    from mtpipe.workflow.starters import rehearse
 
     chosen: dict[str, Any] = {
-        "overrides": overrides,
+        "overrides": options.set,
         "until": options.until,
         "only": options.only,
         "force": options.force,
     }
-    workdir = workdir or default_workdir(workflow)
     if options.dry_run:
-        print_statuses(mtpipe.dry_run(workflow, workdir, **chosen))
+        print_statuses(
+            rehearse(workflow, workdir, **chosen) if callable(workflow) else mtpipe.dry_run(workflow, workdir, **chosen)
+        )
         return
-    report = mtpipe.run(workflow, workdir, cluster=options.cluster, workers=options.workers, **chosen)
+    path = workflow(workdir) if callable(workflow) else workflow
+    report = mtpipe.run(path, workdir, cluster=options.cluster, workers=options.workers, **chosen)
     for name, system in report.get("variants", {"test": report}).items():
         if scores := system["scores"].get("test"):
             print(f"{name}: BLEU {scores['bleu']:.2f}  chrF {scores['chrf']:.2f}  TER {scores['ter']:.2f}")
     log = logging.getLogger(__name__)
     log.info("Report: %s", workdir / "report.html")
+    if len(report.get("variants", ())) > 1 and report["scores"]:
+        log.info("To compare: mtpipe compare %s", shlex.quote(str(workdir)))
     if "tune" in report["stages"]:
         log.info("To translate: mtpipe translate %s FILE", shlex.quote(str(workdir)))
 
@@ -69,7 +76,9 @@ def run(workflow: Path, /, *, workdir: Path | None = None, options: RunOptions =
     workdir
         Where artifacts and the report go. The default is work/NAME for NAME.toml.
     """
-    _run(workflow, workdir, options, options.set)
+    from mtpipe.workflow.plan import default_workdir
+
+    _run(workflow, workdir or default_workdir(workflow), options)
 
 
 def train(
@@ -109,10 +118,8 @@ def train(
     from mtpipe.workflow.starters import write_workflow
 
     sets: dict[str, Any] = {"dev": dev or (), "test": test or (), "monolingual": monolingual or ()}
-    workflow = write_workflow(
-        source, target, workdir, source_lang=source_lang, target_lang=target_lang, overrides=options.set, **sets
-    )
-    _run(workflow, workdir, options, [])
+    write = partial(write_workflow, source, target, source_lang=source_lang, target_lang=target_lang, **sets)
+    _run(partial(write, overrides=options.set), workdir, replace(options, set=[]))
 
 
 def demo(workdir: Path = Path("mtpipe-demo"), *, options: RunOptions = _DEFAULTS) -> None:
@@ -125,4 +132,4 @@ def demo(workdir: Path = Path("mtpipe-demo"), *, options: RunOptions = _DEFAULTS
     """
     from mtpipe.workflow.starters import write_demo
 
-    _run(write_demo(workdir), workdir, options, options.set)
+    _run(write_demo, workdir, options)

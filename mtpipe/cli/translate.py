@@ -2,11 +2,13 @@
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import Annotated, Literal
 
 from cyclopts import Parameter, validators
+
+from mtpipe.core.errors import InputError
 
 _Positive = Parameter(validator=validators.Number(gte=1))
 _BLOCK = 32  # lines
@@ -63,6 +65,12 @@ def translate(
     encoding
         The input's encoding. The output is UTF-8.
     """
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise InputError(
+            f"--encoding {encoding}: Python knows no such encoding. Try utf-8, utf-16 or cp1252."
+        ) from None
     if not cluster:
         _keep_pandas_out()
     from mtpipe.model.output import in_blocks, in_parallel, render
@@ -82,7 +90,7 @@ def translate(
         elif workers:
             results = in_parallel(work, blocks, stack.enter_context(ThreadPoolExecutor(workers)), 4 * workers)
         else:
-            results = map(work, blocks)
-        for block in results:
+            results = (work(block) for block in blocks)
+        for block in stack.enter_context(closing(results)):
             sys.stdout.writelines(f"{line}\n" for line in block)
             sys.stdout.flush()

@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from typing import Literal
 
@@ -39,17 +39,18 @@ def in_blocks(lines: Iterable[str], size: int) -> Iterator[list[str]]:
 
 def in_parallel(
     work: Callable[[list[str]], list[str]], blocks: Iterable[list[str]], executor: Executor, window: int
-) -> Iterator[list[str]]:
+) -> Generator[list[str], None, None]:
     """Each block's result, in order, with at most `window` blocks read ahead."""
     pending: deque[Future[list[str]]] = deque()
-    failure = None
     try:
         for block in blocks:
             pending.append(executor.submit(work, block))
             while pending and (len(pending) >= window or pending[0].done()):
                 yield pending.popleft().result()
-    except InputError as error:
-        failure = error
-    yield from (future.result() for future in pending)
-    if failure:
-        raise failure
+        yield from (future.result() for future in pending)
+    except InputError:
+        yield from (future.result() for future in pending)
+        raise
+    finally:
+        for future in pending:  # after Ctrl-C or a closed pipe, nobody waits for these
+            future.cancel()

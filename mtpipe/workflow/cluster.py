@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from mtpipe.core.errors import InputError
+from mtpipe.core.files import read_json
 from mtpipe.core.settings.base import Section
 from mtpipe.core.settings.loading import read_toml, validated
 
@@ -34,8 +35,8 @@ class Profile(Section):
     dashboard_port: int = Field(0, ge=0, le=65535, description="The dashboard's port on 127.0.0.1; 0 takes a free one.")
 
 
-def resolve_cluster(cluster: "str | os.PathLike[str] | Client", workers: int | None) -> "Profile | Path | str | Client":
-    """A profile, a scheduler file, a scheduler's address or the caller's own client."""
+def resolve_cluster(cluster: "str | os.PathLike[str] | Client", workers: int | None) -> "Profile | str | Client":
+    """A profile, a scheduler's address or the caller's own client."""
     if workers is not None and workers < 1:
         raise InputError(f"--workers {workers}: give one worker or more.")
     if not isinstance(cluster, str | os.PathLike):
@@ -45,7 +46,12 @@ def resolve_cluster(cluster: "str | os.PathLike[str] | Client", workers: int | N
         document, text = ({}, "") if name == "local" else read_toml(Path(name))
         return validated(Profile, document | ({"workers": workers} if workers else {}), name, text)
     if Path(name).is_file():
-        return Path(name)
+        try:
+            return str(read_json(Path(name))["address"])
+        except (ValueError, KeyError, TypeError):
+            raise InputError(
+                f"--cluster {name}: this is no Dask scheduler file, and a profile ends in .toml."
+            ) from None
     if name.rpartition(":")[2].isdecimal():
         return name
     raise InputError(f"--cluster {name}: give local, a profile (.toml), a scheduler file or an address with its port.")
@@ -67,9 +73,7 @@ def _start_fork_server() -> None:
 
 
 @contextmanager
-def connect(
-    where: "Profile | Path | str | Client", meanwhile: Callable[[], object] = lambda: None
-) -> Iterator["Client"]:
+def connect(where: "Profile | str | Client", meanwhile: Callable[[], object] = lambda: None) -> Iterator["Client"]:
     """Closes on exit whatever it had to start. `meanwhile` is called while local workers get ready."""
     if isinstance(where, Profile):
         _start_fork_server()
@@ -83,10 +87,9 @@ def connect(
             cluster = stack.enter_context(local_cluster(where.workers, where.dashboard_port))
             client = Client(cluster, set_as_default=False)
             stack.callback(client.close)
-        elif isinstance(where, Path | str):
+        elif isinstance(where, str):
             try:
-                target = {"scheduler_file": str(where)} if isinstance(where, Path) else {"address": where}
-                client = Client(**target, set_as_default=False, timeout=_PATIENCE)
+                client = Client(where, set_as_default=False, timeout=_PATIENCE)
             except (OSError, ValueError):
                 raise InputError(f"No Dask scheduler answers at {where}. Start one, or use --cluster local.") from None
             stack.callback(client.close)

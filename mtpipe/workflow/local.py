@@ -4,12 +4,13 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.machinery import ModuleSpec
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import dask
+import psutil
 from dask.system import CPU_COUNT
 from distributed import LocalCluster, Nanny, Scheduler
 from tornado import web
@@ -30,7 +31,10 @@ class _Nanny(Nanny):
     async def kill(self, timeout: float = 5, reason: str = "nanny-kill") -> None:
         """Does not wait for a kernel to return: a task that is cut short has left nothing that is read."""
         if self.process is not None and self.process.is_alive():
-            await self.process.process.kill()
+            with suppress(psutil.Error):
+                worker = psutil.Process(self.process.pid)
+                for process in (worker, *worker.children(recursive=True)):  # such as an external parser
+                    process.kill()
         await super().kill(timeout, reason)
 
 

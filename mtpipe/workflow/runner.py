@@ -68,6 +68,14 @@ def _body(stage: Stage) -> Callable[[Job], Summary]:
     return body
 
 
+def _check_weights(plan: Plan, stage: Stage, artifact: Artifact) -> None:
+    """A tuned system becomes the work directory's model, so a misspelt decode.weights must be refused before that."""
+    if stage.name == "tune" and plan.settings.decode.weights:
+        from mtpipe.model.weights import complete_weights
+
+        complete_weights(list(artifact.summary["weights"]), {}, plan.settings.decode.weights)
+
+
 class _Runner:
     def __init__(self, selection: Selection, journal: Journal, tasks: Tasks) -> None:
         self._selection, self._journal, self._tasks = selection, journal, tasks
@@ -77,6 +85,7 @@ class _Runner:
         for stage in STAGES:
             noted = self._journal.systems[system]["stages"].get(stage.name, {}).get("state") in ("running", "done")
             if stage.name in plan.artifacts and not noted and (step := plan.step(stage)):
+                _check_weights(plan, stage, plan.artifacts[stage.name])
                 self._journal.note(system, plan, stage.name, step, state="done", reused=True)
 
     def run_system(self, system: str, plan: Plan) -> None:
@@ -133,6 +142,7 @@ class _Runner:
         try:
             job = Job(plan.settings_of(stage), step.inputs, draft, partial(self._tasks.run, stage.name))
             artifact = job.complete(_body(stage))
+            _check_weights(plan, stage, artifact)
         except Stopped:
             note(state="interrupted")
             raise

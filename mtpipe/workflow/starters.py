@@ -1,30 +1,41 @@
 """Workflows that mtpipe writes for the user: from a pair of files, and from the bundled sample."""
 
+import filecmp
 import logging
+import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import tomli_w
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import write_text
+from mtpipe.core.files import made, write_text
 from mtpipe.core.settings.base import resolve
-from mtpipe.core.settings.loading import Overrides, overridden, parse_overrides, validated
+from mtpipe.core.settings.loading import Experiment, Overrides, overridden, parse_overrides, read_toml, validated
 from mtpipe.core.settings.workflow import Settings
+from mtpipe.core.workdir import WorkDir
+from mtpipe.workflow.journal import locked
 from mtpipe.workflow.plan import PathLike
 from mtpipe.workflow.runner import run
+from mtpipe.workflow.status import Statuses, dry_run
 
+log = logging.getLogger(__name__)
 WORKFLOW = "workflow.toml"
 DEMO_WORKDIR = "mtpipe-demo"
 _SAMPLE = Path(__file__).parents[1] / "demo"
 
 
-def _held_out(option: str, files: Sequence[PathLike]) -> dict[str, Any]:
-    if len(files) < 2:
+def _absolute(files: PathLike | Sequence[PathLike]) -> list[str]:
+    return [resolve(str(file), ".") for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+
+
+def _given_set(option: str, files: Sequence[PathLike]) -> dict[str, Any]:
+    source, *references = _absolute(files)
+    if not references:
         raise InputError(f"--{option} takes a source file and then one reference file or more.")
-    source, *references = (resolve(str(file), ".") for file in files)
     return {"source": source, "references": references}
 
 
@@ -33,9 +44,18 @@ def _save(workdir: Path, text: str) -> Path:
     if path.exists() and path.read_bytes() != text.encode():
         kept = next(name for n in range(1, 10**6) if not (name := path.with_suffix(f".{n}.toml")).exists())
         path.rename(kept)
-        logging.getLogger(__name__).warning("%s was different, and is kept as %s.", path, kept.name)
+        log.warning("%s was different, and is kept as %s.", path, kept.name)
     write_text(path, text)
     return path
+
+
+def _as_understood(given: Any, understood: Any) -> Any:
+    """Just the given keys, with numbers as numbers, and paths from the current folder and not from the workflow's."""
+    if isinstance(given, dict):
+        return {
+            key: _as_understood(value, understood[key]) if key in understood else value for key, value in given.items()
+        }
+    return list(map(_as_understood, given, understood)) if isinstance(given, list) else understood
 
 
 def write_workflow(
@@ -47,31 +67,38 @@ def write_workflow(
     target_lang: str = "en",
     dev: Sequence[PathLike] = (),
     test: Sequence[PathLike] = (),
-    monolingual: Sequence[PathLike] = (),
+    monolingual: PathLike | Sequence[PathLike] = (),
     overrides: Overrides = (),
 ) -> Path:
-    """Writes WORKDIR/workflow.toml. Without `dev`, it holds a dev set, and a test set if none is given, out of train."""
+    """Writes WORKDIR/workflow.toml. Without `dev`, it holds out a dev set, and a test set if none is given."""
+    folder, changes = Path(workdir).absolute(), parse_overrides(overrides)
+    corpus = dict(zip(("source", "target"), _absolute([source, target]), strict=True))
+    data: dict[str, Any] = {"train": [corpus]}
+    data |= {name: _given_set(name, files) for name, files in (("dev", dev), ("test", test)) if files}
+    data |= {"monolingual": _absolute(monolingual)} if monolingual else {}
+    document = overridden({"source": source_lang, "target": target_lang, "data": data}, changes)
+    settings = validated(Settings, {k: v for k, v in document.items() if k not in Experiment.model_fields}, "--set")
+    document = _as_understood(document, settings.model_dump(mode="json"))
+    with locked(WorkDir(folder)):
+        if not settings.data.dev:
+            _hold_out(document["data"], corpus, folder, settings.data.encoding)
+        return _save(folder, tomli_w.dumps(document))
+
+
+def _hold_out(data: dict[str, Any], corpus: dict[str, str], folder: Path, encoding: str) -> None:
+    """Splits the corpus into folder/data, and points the workflow's `data` table there."""
     from mtpipe.text.holdout import hold_out
 
-    folder, corpus = (
-        Path(workdir).absolute(),
-        {"source": resolve(str(source), "."), "target": resolve(str(target), ".")},
-    )
-    data: dict[str, Any] = {"train": [corpus]}
-    data |= {name: _held_out(name, files) for name, files in (("dev", dev), ("test", test)) if files}
-    data |= {"monolingual": [resolve(str(file), ".") for file in monolingual]} if monolingual else {}
-    document = overridden({"source": source_lang, "target": target_lang, "data": data}, parse_overrides(overrides))
-    settings, data = validated(Settings, document, "--set"), document["data"]
-    if not settings.data.dev:
-        if data["train"] != [corpus]:
-            raise InputError("With --set data.train, give --dev too: only SOURCE and TARGET can be held out from.")
-        files = hold_out(corpus["source"], corpus["target"], folder / "data", settings.data.encoding)
-        names = {name: path.relative_to(folder).as_posix() for name, path in files.items()}
-        data["train"] = [{"source": names["train.source"], "target": names["train.target"]}]
-        for name in ("dev", "test"):
-            if f"{name}.source" in names:
-                data.setdefault(name, {"source": names[f"{name}.source"], "references": [names[f"{name}.target"]]})
-    return _save(folder, tomli_w.dumps(document))
+    if data["train"] != [corpus]:
+        raise InputError("With --set data.train, give --dev too: only SOURCE and TARGET can be held out from.")
+    files = hold_out(corpus["source"], corpus["target"], folder / "data", encoding)
+    names = {name: path.relative_to(folder).as_posix() for name, path in files.items()}
+    data["train"] = [{"source": names["train.source"], "target": names["train.target"]}]
+    for name in ("dev", "test"):
+        if f"{name}.source" in names:
+            data.setdefault(name, {"source": names[f"{name}.source"], "references": [names[f"{name}.target"]]})
+    if "dev" not in data:
+        log.warning("The corpus is too small to hold a dev set out of, so the weights are not tuned. Give --dev.")
 
 
 def train(
@@ -83,7 +110,7 @@ def train(
     target_lang: str = "en",
     dev: Sequence[PathLike] = (),
     test: Sequence[PathLike] = (),
-    monolingual: Sequence[PathLike] = (),
+    monolingual: PathLike | Sequence[PathLike] = (),
     overrides: Overrides = (),
     **options: Any,
 ) -> dict[str, Any]:
@@ -95,17 +122,25 @@ def train(
 
 def write_demo(workdir: PathLike) -> Path:
     """Copies the sample into WORKDIR/sample, with a workflow that can be edited."""
-    shutil.copytree(
-        _SAMPLE,
-        Path(workdir, "sample"),
-        dirs_exist_ok=True,
-        copy_function=shutil.copyfile,
-        ignore=shutil.ignore_patterns(WORKFLOW),
-    )
-    text = (_SAMPLE / WORKFLOW).read_text(encoding="utf-8")
-    return _save(Path(workdir), text.replace("[data]\n", '[data]\nroot = "sample"\n'))
+    with locked(WorkDir(Path(workdir))):
+        for file in _SAMPLE.iterdir():
+            if file.name != WORKFLOW:
+                shutil.copyfile(file, made(Path(workdir, "sample", file.name)))
+        text = (_SAMPLE / WORKFLOW).read_text(encoding="utf-8")
+        return _save(Path(workdir), text.replace("[data]\n", '[data]\nroot = "sample"\n'))
 
 
 def demo(workdir: PathLike = DEMO_WORKDIR, **options: Any) -> dict[str, Any]:
     """Trains, tunes and scores a system on the bundled sample. `options` are those of `run`."""
     return run(write_demo(workdir), workdir, **options)
+
+
+def rehearse(write: Callable[[Path], Path], workdir: Path, overrides: Overrides = (), **options: Any) -> Statuses:
+    """The dry run of a workflow that `write` would put in the work directory. It is written elsewhere instead."""
+    with TemporaryDirectory(prefix="mtpipe-") as folder:
+        workflow, changes = write(Path(folder)), parse_overrides(overrides)
+        texts = [path.relative_to(folder) for path in Path(folder).glob("*/*")]
+        if filecmp.cmpfiles(folder, workdir, texts, shallow=False)[0] == texts:
+            root = read_toml(workflow)[0]["data"].get("root", ".")
+            changes = {"data.root": resolve(root, str(workdir))} | changes
+        return dry_run(workflow, workdir, overrides=changes, **options)

@@ -1,6 +1,6 @@
 """Translating a large input on a Dask cluster, whose workers each open the model once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from functools import partial
 from typing import Any
 
@@ -18,7 +18,7 @@ def _translate(model: Model, weights: dict[str, float], format: Format, n: int, 
 
 def on_cluster(
     translator: Translator, format: Format, n: int, blocks: Iterable[list[str]], where: Any
-) -> Iterator[list[str]]:
+) -> Generator[list[str], None, None]:
     work = partial(_translate, Model.of(translator.model.files, translator.model.search), translator.weights, format, n)
     with connect(where) as client, client.get_executor(pure=False) as executor:
         yield from in_parallel(work, blocks, executor, _WINDOW)

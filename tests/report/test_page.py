@@ -1,0 +1,29 @@
+import copy
+import re
+
+from mtpipe.report.page import render_page
+from mtpipe.stages.graph import NAMES
+from tests.projects import report_of
+
+
+def test_a_run_leaves_a_page_with_its_figures_that_needs_no_network(project):
+    report, page = report_of(project / "work"), (project / "work" / "report.html").read_text(encoding="utf-8")
+    figures = [f"{report['scores']['test']['bleu']:.2f}", f"{report['grammar']['rules']:,}"]
+    figures += [f"{score:.2f}" for score in report["tune"]["dev_bleu"]]
+    assert all(f">{text}" in page for text in (*NAMES, *figures, *report["tune"]["weights"]))
+    assert not re.search(r"<script|<link|src=|href=|url\(|@import", page)
+
+
+def test_the_users_text_stays_text(project):
+    report = report_of(project / "work")
+    report["data"] |= {"dropped": {"empty": 1234}, "examples": {"empty": ["<img src=x>.en:5"]}}
+    report["unfinished"] = {"lm": {"state": "failed", "error": "<img>"}}
+    page = render_page("<img>", {"<img>": [report], "other": [report]})
+    assert "<img" not in page and "&lt;img src=x&gt;.en:5" in page and "1,234" in page
+
+
+def test_seeds_are_one_row(project):
+    runs = [copy.deepcopy(report_of(project / "work")) for _ in range(3)]
+    for run, bleu in zip(runs, (10, 11, 12), strict=True):
+        run["scores"]["test"]["bleu"] = bleu
+    assert "11.00 ± 1.00" in render_page("seeds", {"main": runs})
