@@ -6,6 +6,7 @@ import numpy as np
 
 from mtpipe.core.arrays import I32, I64, U64
 from mtpipe.core.jit import bare_inline, helper, kernel
+from mtpipe.core.memory import prefetch
 from mtpipe.core.ragged import Ragged
 
 EMPTY = -1
@@ -46,8 +47,8 @@ def hash_rows(rows: Ragged) -> U64:
     hashes = np.empty(len(rows.offsets) - 1, np.uint64)
     for row in range(len(hashes)):
         state = np.uint64(0)
-        for at in range(rows.offsets[row], rows.offsets[row + 1]):
-            state = mix(state, rows.values[at])
+        for value in rows.values[rows.offsets[row] : rows.offsets[row + 1]]:
+            state = mix(state, value)
         hashes[row] = mix(state, 0)
     return hashes
 
@@ -57,6 +58,10 @@ class Groups(NamedTuple):
 
     of_row: I32  # each row's group
     first: I32  # each group's first row
+
+    @staticmethod
+    def singletons(rows: int) -> "Groups":
+        return Groups(*[np.arange(rows, dtype=np.int32)] * 2)
 
     def total(self, counts: I64) -> I64:
         """Each group's sum of a count per row."""
@@ -89,6 +94,8 @@ def _group(rows: Ragged, hashes: U64, outer: I32) -> tuple[I32, I32]:
     of_row, first = np.empty(len(hashes), np.int32), np.empty(len(hashes), np.int32)
     count = 0
     for row in range(len(hashes)):
+        ahead = min(row + 16, len(hashes) - 1)
+        prefetch(slots, np.int64(mix(hashes[ahead], outer[ahead])) & mask)
         mixed = mix(hashes[row], outer[row])
         tag, slot = np.int64(mixed >> np.uint64(33)), np.int64(mixed) & mask
         while slots[slot] != EMPTY:

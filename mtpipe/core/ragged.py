@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from mtpipe.core.arrays import I32, I64, offsets_of, one_chunk, to_numpy
 from mtpipe.core.jit import kernel
+from mtpipe.core.memory import BLOCK, copy_block, prefetch
 
 
 class Ragged(NamedTuple):
@@ -62,19 +63,25 @@ class Ragged(NamedTuple):
         return self.values[self.offsets[index] : self.offsets[index + 1]]
 
     def take(self, rows: I32 | I64) -> "Ragged":
-        return Ragged(*_take(self, rows.astype(np.int64, copy=False)))
+        return stretches(self.values, self.offsets[:-1].take(rows), self.offsets[1:].take(rows))
+
+
+def stretches(values: I32, starts: I64, ends: I64) -> Ragged:
+    """The rows `values[start:end]`."""
+    offsets = offsets_of(ends - starts)
+    gathered = np.empty(offsets[-1] + BLOCK, np.int32)
+    _gather(values, starts, offsets, gathered)
+    return Ragged(offsets, gathered[:-BLOCK])
 
 
 @kernel
-def _take(ragged: Ragged, rows: I64) -> tuple[I64, I32]:
-    offsets = np.empty(len(rows) + 1, np.int64)
-    starts = np.empty(len(rows), np.int64)
-    offsets[0] = 0
-    for i, row in enumerate(rows):
-        starts[i] = ragged.offsets[row]
-        offsets[i + 1] = offsets[i] + ragged.offsets[row + 1] - starts[i]
-    values = np.empty(offsets[-1], np.int32)
-    for i in range(len(rows)):
-        for k in range(offsets[i + 1] - offsets[i]):
-            values[offsets[i] + k] = ragged.values[starts[i] + k]
-    return offsets, values
+def _gather(values: I32, starts: I64, offsets: I64, gathered: I32) -> None:
+    """Copies whole blocks, and lets the next row overwrite the excess: short loops of uneven length are slow."""
+    for row in range(len(starts)):
+        prefetch(values, starts[min(row + 16, len(starts) - 1)])
+        start, at, end = starts[row], offsets[row], offsets[row + 1]
+        while at < end and start + BLOCK <= len(values):
+            copy_block(gathered, at, values, start)
+            start, at = start + BLOCK, at + BLOCK
+        for k in range(end - at):
+            gathered[at + k] = values[start + k]

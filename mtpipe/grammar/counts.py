@@ -1,8 +1,8 @@
 """Counting rules, through two shuffles and no join.
 
-1. Occurrences are bucketed by the hash of their unlabelled target side, so one task merges all copies of a rule and
+1. Rules are bucketed by the hash of their unlabelled target side, so one task merges all copies of a rule and
    totals its target side.
-2. Rules are bucketed by ranges of their unlabelled source side, so one task totals that, and the buckets' sorted
+2. They are bucketed by ranges of their unlabelled source side, so one task totals that, and the buckets' sorted
    outputs, end to end, are one sorted table.
 """
 
@@ -13,11 +13,12 @@ from mtpipe.core.hashing import Groups, group, hash_rows
 from mtpipe.core.jit import kernel
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.sorting import columns_of, order_by
-from mtpipe.grammar.rules import Rules, RuleTable, anonymous, labelled
+from mtpipe.grammar.compact import HEADER, LABELS, TARGET, Compact
+from mtpipe.grammar.rules import anonymous, labelled
 
 
-def target_bucket(rules: Rules, buckets: int) -> I64:
-    return ((hash_rows(anonymous(rules.target)) >> np.uint64(32)) * np.uint64(buckets) >> np.uint64(32)).astype(
+def target_bucket(rules: Compact, buckets: int) -> I64:
+    return ((hash_rows(anonymous(rules.part(TARGET))) >> np.uint64(32)) * np.uint64(buckets) >> np.uint64(32)).astype(
         np.int64
     )
 
@@ -36,37 +37,36 @@ def total_of(groups: Groups, counts: I64) -> I64:
     return groups.total(counts)[groups.of_row]
 
 
-def merge(occurrences: RuleTable, corpora: int, has_labels: bool) -> RuleTable:
-    """One row a rule: its count, its count in each corpus, its first line, its commonest links and totals."""
-    rules, corpus = occurrences.rules, occurrences.columns["corpus"]
-    shapes = group(rules.source, group(rules.target))
-    distinct = group(rules.labels, shapes) if has_labels else shapes
-    # Links are chosen for a shape, so that its labellings differ in nothing but their labels and counts.
-    linked = _commonest(shapes, group(rules.links, shapes), hash_rows(rules.links).view(np.int64))
-    first = distinct.first
-    merged = Rules(*(side.take(first) for side in rules[:3]), rules.links.take(linked[shapes.of_row[first]]))
-    by_corpus = np.bincount(corpus.astype(np.int64) * len(first) + distinct.of_row, minlength=corpora * len(first))
-    by_corpus = by_corpus.reshape(corpora, len(first))
-    first_line = np.full(len(first), np.iinfo(np.int64).max)
-    np.minimum.at(first_line, distinct.of_row, occurrences.columns["line"])
-    columns = {"count": by_corpus.sum(axis=0), "first_line": first_line}
+def merge(found: Compact, corpora: int, has_labels: bool) -> Compact:
+    """One row a rule, with its commonest links, its count, its count in each corpus, its first line and totals."""
+    rules, counts = group(found.part(HEADER, LABELS)), found.columns["count"].astype(np.int64)
+    repeated = np.flatnonzero(np.bincount(rules.of_row)[rules.of_row] > 1)
+    links, chosen = found.rows.take(repeated), rules.first.copy()  # equal rules differ in just their links
+    _choose(chosen, repeated, rules.of_row, group(links), counts, hash_rows(links).view(np.int64))
+    first_line = np.full(len(chosen), np.iinfo(np.int64).max)
+    np.minimum.at(first_line, rules.of_row, found.columns["line"])
+    merged = Compact(found.rows.take(chosen), {"count": rules.total(counts), "first_line": first_line})
     if corpora > 1:
-        columns |= {f"count_{index}": counts.astype(np.int32) for index, counts in enumerate(by_corpus)}
-    columns["target_total"] = total_of(group(anonymous(merged.target)), columns["count"])
+        by_corpus = np.zeros((corpora, len(chosen)), np.int32)
+        np.add.at(
+            by_corpus.ravel(), found.columns["corpus"] * np.int64(len(chosen)) + rules.of_row, found.columns["count"]
+        )
+        merged.columns.update({f"count_{index}": column for index, column in enumerate(by_corpus)})
+    target, count = merged.part(TARGET), merged.columns["count"]
+    merged.columns["target_total"] = total_of(group(anonymous(target)), count)
     if has_labels:
-        columns["labelled_target_total"] = total_of(group(labelled(merged.target, merged.labels)), columns["count"])
-    return RuleTable(merged, columns)
+        merged.columns["labelled_target_total"] = total_of(group(labelled(target, merged.part(LABELS))), count)
+    return merged
 
 
 @kernel
-def _commonest(groups: Groups, variants: Groups, tie_break: I64) -> I32:
-    """For each group, a row of the variant that it has most often."""
-    counts = np.zeros(len(variants.first), np.int64)
-    for variant in variants.of_row:
-        counts[variant] += 1
-    best = groups.first.copy()
-    for variant, row in enumerate(variants.first):
-        rival = best[groups.of_row[row]]
-        if (counts[variant], tie_break[row]) > (counts[variants.of_row[rival]], tie_break[rival]):
-            best[groups.of_row[row]] = row
-    return best
+def _choose(chosen: I32, rows: I64, rule_of_row: I32, variants: Groups, counts: I64, tie_break: I64) -> None:
+    """For each rule among `rows`, chooses a row of the variant that it has most often."""
+    totals = np.zeros(len(variants.first), np.int64)
+    for at, row in enumerate(rows):
+        totals[variants.of_row[at]] += counts[row]
+    best = np.zeros((len(chosen), 2), np.int64)
+    for variant, at in enumerate(variants.first):
+        rule = rule_of_row[rows[at]]
+        if (totals[variant], tie_break[at]) > (best[rule, 0], best[rule, 1]):
+            chosen[rule], best[rule, 0], best[rule, 1] = rows[at], totals[variant], tie_break[at]

@@ -1,28 +1,33 @@
 """From a bucket of counted rules, which holds every rule of its source sides, to the rules that are kept."""
 
-from mtpipe.core.hashing import group
+import numpy as np
+
+from mtpipe.core.hashing import Groups, group
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.grammar import Pruning
+from mtpipe.grammar.compact import SOURCE, Compact
 from mtpipe.grammar.counts import total_of
 from mtpipe.grammar.features import Totals, features
 from mtpipe.grammar.lexicon import Lexicon, lexical_weights
 from mtpipe.grammar.rules import RuleTable, labelled
-from mtpipe.grammar.select import select
+from mtpipe.grammar.select import can_apply, select
 
 
 def estimate(
-    table: RuleTable, lexicon: Lexicon, totals: Totals, settings: Pruning, text: Ragged | None
+    counted: Compact, lexicon: Lexicon, totals: Totals, settings: Pruning, text: Ragged | None
 ) -> tuple[RuleTable, list[str]]:
     """The kept rules in order, with their counts and features, and the features' names. `text` filters them."""
-    rules, count = table.rules, table.columns["count"]
+    if text is not None:  # a source side goes or stays whole, so no total changes
+        counted = counted.take(np.flatnonzero(can_apply(counted.part(SOURCE), text)))
+    rules, count, has_labels = counted.rules(), counted.columns["count"], "labelled_target_total" in counted.columns
     sources = group(rules.source)
-    shapes = group(rules.target, sources)
-    columns = table.columns | lexical_weights(rules, lexicon)._asdict() | {"source_total": total_of(sources, count)}
-    if "labelled_target_total" in columns:
+    shapes = group(rules.target, sources) if has_labels else Groups.singletons(len(count))
+    columns = counted.columns | lexical_weights(rules, lexicon)._asdict() | {"source_total": total_of(sources, count)}
+    if has_labels:
         columns["labelled_source_total"] = total_of(group(labelled(rules.source, rules.labels)), count)
         columns["shape_count"] = total_of(shapes, count)
     table = RuleTable(rules, columns)
-    kept = table.take(select(table, sources, shapes, settings, text))
+    kept = table.take(select(table, sources, shapes, settings))
     scores = features(kept, totals)
     counts = {name: column for name, column in kept.columns.items() if name.startswith(("count", "first_line"))}
     return RuleTable(kept.rules, counts | scores), list(scores)

@@ -2,7 +2,8 @@
 
 - A phrase pair is a source span and a target span with a link between them, and no link from inside to outside.
 - A rule is a phrase pair in which smaller ones, which overlap on neither side, have become gaps.
-- Every way to choose the phrase pair and its gaps is one occurrence.
+- Every way to choose the phrase pair and its gaps is one occurrence. Most repeats are near one another, so a small
+  table of recent rules, which stays in the cache, counts them; the shuffle merges the rest.
 Labels play no part in which rules exist, so every labeller covers just what Hiero covers.
 """
 
@@ -13,17 +14,30 @@ import numpy as np
 
 from mtpipe.core.arenas import Arena, Arenas
 from mtpipe.core.arrays import I32, Record
+from mtpipe.core.hashing import mix
 from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.grammar import Extraction
-from mtpipe.grammar.rules import Rules
+from mtpipe.grammar.compact import Compact, header
 from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT, Pairs
 
-_BATCH = 1 << 21  # about how many occurrences are held at a time
+_BATCH = 1 << 21  # about how many rules are held at a time
+_RECENT = 1 << 15
 _PHRASE = np.dtype(
     [(name, np.int32) for name in ("start", "end", "target_start", "target_end", "label", "links", "tight")]
 )
-_WORD = np.dtype([(name, np.int32) for name in ("id", "low", "high", "first_link", "first_phrase", "position")])
+_WORD = np.dtype(
+    [
+        ("id", np.int32),
+        ("low", np.int32),  # the lowest and highest positions that it is linked to
+        ("high", np.int32),
+        ("first_link", np.int32),  # of a source word
+        ("first_phrase", np.int32),
+        ("symbol", np.int32),  # of a target word: its id or, while a rule is written, a gap that starts at it
+        ("following", np.int32),  # the word after that symbol
+        ("position", np.int32),  # its place in that rule
+    ]
+)
 _UNLINKED = 1 << 30  # as `low`, with -1 as `high`
 
 
@@ -54,22 +68,22 @@ class _Shard(Arenas):
 
 
 class _Sentence(Arenas):
-    source = Arena(_WORD)  # each word's lowest and highest linked position; one more entry closes the ranges
-    target = Arena(_WORD)  # `position` is the word's place in the rule being written
+    source = Arena(_WORD)  # one more entry closes the ranges
+    target = Arena(_WORD)
     phrases = Arena(_PHRASE)  # by source start
     gaps = Arena(np.int64)  # the phrases that are now gaps, in source order
 
 
 class _Found(Arenas):
-    source = Arena(np.int32, 8 * _BATCH)
-    target = Arena(np.int32, 16 * _BATCH)
-    labels = Arena(np.int32, 4 * _BATCH)
-    links = Arena(np.int32, 8 * _BATCH)
-    ends = Arena([(name, np.int64) for name in (*Rules._fields, "sentence")], 2 * _BATCH)
+    values = Arena(np.int32, 24 * _BATCH)  # compact rules, end to end
+    offsets = Arena(np.int64, 2 * _BATCH)
+    count = Arena(np.int32, 2 * _BATCH)
+    sentence = Arena(np.int32, 2 * _BATCH)  # the first that has the rule
+    recent = Arena(np.int64, _RECENT)  # by hash: the hash's top half above a rule's number
 
 
-def extract(pairs: Pairs, links: Ragged, span_labels: I32, settings: Extraction) -> Iterator[tuple[Rules, I32]]:
-    """Every occurrence of a rule, in batches, with the row of `pairs` that it is in."""
+def extract(pairs: Pairs, links: Ragged, span_labels: I32, settings: Extraction) -> Iterator[Compact]:
+    """The shard's rules in batches, with a `count`, a `line` and a `corpus`. A rule may come more than once."""
     edges = settings.unaligned_edges
     limits = _Limits(*(getattr(settings, name) for name in _Limits._fields[:-2]), edges != "none", edges == "all")
     shard = _Shard(
@@ -85,9 +99,9 @@ def extract(pairs: Pairs, links: Ragged, span_labels: I32, settings: Extraction)
     while done < pairs.source.rows:
         found = _Found()
         done = Arenas.retry(lambda: _extract(shard, done, limits, sentence, found), sentence, found)  # noqa: B023
-        ends = found.view("ends")
-        sides = (Ragged(np.append(0, ends[name]), found.view(name)) for name in Rules._fields)
-        yield Rules(*sides), ends["sentence"].astype(np.int32)
+        rows = found.view("sentence")
+        columns = {"count": found.view("count"), "line": pairs.line[rows], "corpus": pairs.corpus[rows]}
+        yield Compact(Ragged(found.view("offsets"), found.view("values")), columns)
 
 
 @bare_inline
@@ -95,8 +109,8 @@ def _read_words(words: Arena, ids: Arena, first: int, last: int) -> None:
     words.truncate(last - first + 1)
     for position in range(last - first + 1):
         word = words[position]
-        word.id = ids[first + position] if first + position < last else 0
-        word.low, word.high = _UNLINKED, -1
+        word.id = word.symbol = ids[first + position] if first + position < last else 0
+        word.low, word.high, word.following = _UNLINKED, -1, position + 1
 
 
 @bare_helper
@@ -142,36 +156,64 @@ def _find_phrases(shard: _Shard, row: int, pair: _Sentence, limits: _Limits) -> 
                 first -= 1
 
 
+@bare_inline
+def _count_rule(found: _Found, first: int, end: int, row: int) -> None:
+    """Keeps the rule that was just written there, unless it is a recent one."""
+    digest = np.uint64(0)
+    for at in range(first, end):
+        digest += mix(found.values[at], (at - first) << 32)  # no step waits for the one before
+    digest = mix(digest, 0)
+    slot, tag = np.int64(digest) & (_RECENT - 1), np.int64(digest >> np.uint64(33))
+    if found.recent[slot] >> 32 == tag:
+        rule = found.recent[slot] & 0xFFFFFFFF
+        same = found.offsets[rule + 1] - found.offsets[rule] == end - first
+        for k in range(end - first if same else 0):
+            same &= found.values[found.offsets[rule] + k] == found.values[first + k]
+        if same:
+            found.count[rule] += 1
+            found.values.truncate(first)
+            return
+    found.recent[slot] = tag << 32 | len(found.count)
+    found.values.truncate(end)
+    found.offsets.append(end)
+    found.count.append(1)
+    found.sentence.append(row)
+
+
 @bare_helper
 def _write_rule(shard: _Shard, row: int, pair: _Sentence, whole: Record, found: _Found) -> None:
-    phrases, gaps = pair.phrases, pair.gaps
-    first, j = len(found.target), np.int64(whole.target_start)
-    while j < whole.target_end:
-        symbol, following = np.int64(pair.target[j].id), j + 1
-        for k in range(len(gaps)):
-            if phrases[gaps[k]].target_start == j:
-                symbol, following = ~k, np.int64(phrases[gaps[k]].target_end)
-        pair.target[j].position = len(found.target) - first
-        found.target.append(symbol)
+    phrases, gaps, values = pair.phrases, pair.gaps, found.values
+    source_length, target_length = whole.end - whole.start, whole.target_end - whole.target_start
+    for k in range(len(gaps)):
+        gap = phrases[gaps[k]]
+        source_length -= gap.end - gap.start - 1
+        target_length -= gap.target_end - gap.target_start - 1
+        pair.target[gap.target_start].symbol, pair.target[gap.target_start].following = ~k, gap.target_end
+    first = values.new(2 + source_length + target_length + len(gaps) + whole.links)
+    values[first] = header(source_length, target_length, 1 + len(gaps))
+    source, target = first + 1, first + 1 + source_length
+    labels = target + target_length
+    links = labels + 1 + len(gaps)
+
+    j = np.int64(whole.target_start)
+    for position in range(target_length):
+        word = pair.target[j]
+        values[target + position], following = word.symbol, word.following
+        word.position, word.symbol, word.following = position, word.id, j + 1
         j = following
-
-    found.labels.append(whole.label)
-    first, i, k = len(found.source), np.int64(whole.start), 0
-    while i < whole.end:
-        if k < len(gaps) and phrases[gaps[k]].start == i:
-            found.source.append(~k)
-            found.labels.append(phrases[gaps[k]].label)
-            i, k = np.int64(phrases[gaps[k]].end), k + 1
-            continue
-        for at in range(pair.source[i].first_link, pair.source[i + 1].first_link):
-            linked = pair.target[shard.links[at] & LINK_MASK].position
-            found.links.append((len(found.source) - first) << LINK_SHIFT | linked)
-        found.source.append(pair.source[i].id)
-        i += 1
-
-    ends = found.ends[found.ends.new(1)]
-    ends.source, ends.target, ends.labels = len(found.source), len(found.target), len(found.labels)
-    ends.links, ends.sentence = len(found.links), row
+    values[labels] = whole.label
+    start, position = np.int64(whole.start), 0
+    for k in range(len(gaps) + 1):
+        for i in range(start, phrases[gaps[k]].start if k < len(gaps) else whole.end):
+            values[source + position] = pair.source[i].id
+            for at in range(pair.source[i].first_link, pair.source[i + 1].first_link):
+                values[links] = position << LINK_SHIFT | pair.target[shard.links[at] & LINK_MASK].position
+                links += 1
+            position += 1
+        if k < len(gaps):
+            values[source + position], values[labels + 1 + k] = ~k, phrases[gaps[k]].label
+            start, position = np.int64(phrases[gaps[k]].end), position + 1
+    _count_rule(found, first, links, row)
 
 
 @bare_inline
@@ -214,7 +256,10 @@ def _write_rules_with_gaps(
         beyond = pair.source[min(whole.end, whole.start + hidden + limits.max_source_symbols)].first_phrase
         if candidate < beyond and len(gaps) < limits.max_gaps:
             gap = phrases[candidate]
-            if (gap.tight or limits.loose_rules) and _fits(pair, whole, gap):
+            too_long = whole.end - whole.start - hidden - (gap.end - gap.start - 1) > limits.max_source_symbols
+            if too_long and len(gaps) == limits.max_gaps - 1:
+                candidate += 1
+            elif (gap.tight or limits.loose_rules) and _fits(pair, whole, gap):
                 gaps.append(candidate)
                 if _is_rule(pair, whole, limits):
                     _write_rule(shard, row, pair, whole, found)
@@ -232,7 +277,9 @@ def _write_rules_with_gaps(
 @bare_kernel
 def _extract(shard: _Shard, row: int, limits: _Limits, pair: _Sentence, found: _Found) -> int:
     """Extracts from this row on until a batch is full, and returns the next row."""
-    while row < len(shard.source_offsets) - 1 and len(found.ends) < _BATCH:
+    found.recent.fill(_RECENT, -1)
+    found.offsets.append(0)
+    while row < len(shard.source_offsets) - 1 and len(found.count) < _BATCH:
         _read_pair(shard, row, pair)
         _find_phrases(shard, row, pair, limits)
         for index in range(len(pair.phrases)):

@@ -39,7 +39,7 @@ class RuleTable(NamedTuple):
         return self.rules.source.rows
 
     def take(self, rows: I32 | I64) -> "RuleTable":
-        return RuleTable(self.rules.take(rows), {name: column[rows] for name, column in self.columns.items()})
+        return RuleTable(self.rules.take(rows), {name: column.take(rows) for name, column in self.columns.items()})
 
     def to_arrow(self) -> pa.Table:
         return pa.table({name: side.to_bytes() for name, side in self.rules._asdict().items()} | self.columns)

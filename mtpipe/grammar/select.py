@@ -11,14 +11,12 @@ from mtpipe.core.sorting import columns_of, order_by, ranks_of
 from mtpipe.grammar.rules import RuleTable
 
 
-def select(table: RuleTable, sources: Groups, shapes: Groups, settings: Pruning, text: Ragged | None) -> I64:
+def select(table: RuleTable, sources: Groups, shapes: Groups, settings: Pruning) -> I64:
     """The rows to keep: by source side, then by translation from the best, with a translation's labellings together."""
     rules, columns = table
     count, first = columns["count"], shapes.first
     source_sides = rules.source.take(sources.first)
     keep = count >= settings.min_count
-    if text is not None:
-        keep &= _can_apply(source_sides, text, int(source_sides.lengths().max(initial=0)))[sources.of_row]
 
     source_rank = ranks_of(order_by(*columns_of(source_sides)))[sources.of_row[first]]
     lexical = columns["lex_given_source"][first] + columns["lex_given_target"][first]
@@ -51,9 +49,13 @@ def _place_in_run(keys: I32) -> I64:
     return positions - np.maximum.accumulate(np.where(np.diff(keys, prepend=-1) != 0, positions, 0))
 
 
+def can_apply(sides: Ragged, text: Ragged) -> Bools:
+    """For each source side: does each of its runs of words occur somewhere in the text?"""
+    return _can_apply(sides, text, int(sides.lengths().max(initial=0)))
+
+
 @kernel
 def _can_apply(sides: Ragged, text: Ragged, longest: int) -> Bools:
-    """For each source side: does each of its runs of words occur somewhere in the text?"""
     ngrams = empty_slots(len(text.values) * longest)
     for line in range(len(text.offsets) - 1):
         for start in range(text.offsets[line], text.offsets[line + 1]):

@@ -12,8 +12,8 @@ from mtpipe.core.ragged import Ragged
 from mtpipe.core.shuffle import read_bucket, split_rows, write_buckets
 from mtpipe.core.sorting import range_of_rows
 from mtpipe.core.store import SCRATCH
+from mtpipe.grammar.compact import SOURCE, Compact
 from mtpipe.grammar.counts import merge
-from mtpipe.grammar.rules import RuleTable
 from mtpipe.stages.job import Job, Summary
 from mtpipe.text.vocabulary import read_words
 
@@ -27,13 +27,14 @@ def run(job: Job) -> Summary:
 
 def _count(out: Path, bucket: int, extracted: Path) -> int:
     header = read_json(extracted / "corpus" / "header.json")
-    occurrences = RuleTable.from_arrow(read_bucket(sorted((extracted / "rules").iterdir()), bucket))
-    table = merge(occurrences, header["corpora"], header["labelled"])
-    ranges = range_of_rows(table.rules.source, Ragged.from_lists(header["source_bounds"]))
+    found = Compact.from_arrow(read_bucket(sorted((extracted / "rules").iterdir()), bucket))
+    table = merge(found, header["corpora"], header["labelled"])
+    ranges = range_of_rows(table.part(SOURCE), Ragged.from_lists(header["source_bounds"]))
     parts = split_rows(ranges, header["source_buckets"])
     write_buckets(made(out / "rules" / shard_name(bucket)), (table.take(rows).to_arrow() for rows in parts))
-    pq.write_table(pa.table({"count": np.bincount(occurrences.rules.lhs())}), out / SCRATCH / shard_name(bucket))
-    return table.rows
+    by_label = np.bincount(table.lhs(), table.columns["count"]).astype(np.int64)
+    pq.write_table(pa.table({"count": by_label}), out / SCRATCH / shard_name(bucket))
+    return table.rows.rows
 
 
 def _total_labels(out: Path, counted: Path, extracted: Path) -> None:

@@ -13,10 +13,10 @@ from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.grammar import Pruning
 from mtpipe.core.shuffle import FAST_PARQUET, read_bucket
 from mtpipe.core.store import SCRATCH
+from mtpipe.grammar.compact import Compact
 from mtpipe.grammar.estimate import estimate
 from mtpipe.grammar.features import Totals
 from mtpipe.grammar.lexicon import Lexicon
-from mtpipe.grammar.rules import RuleTable
 from mtpipe.stages.job import Job, Summary
 from mtpipe.syntax.labellers import are_simple
 from mtpipe.text.pipeline import TextPipeline
@@ -50,7 +50,7 @@ def _totals(corpus: Path) -> Totals:
 
 
 def _estimate(out: Path, bucket: int, counted: Path, pruning: Pruning, filter_file: Path | None) -> dict[str, Any]:
-    table = RuleTable.from_arrow(read_bucket(shards_in(counted / "rules"), bucket))
+    table = Compact.from_arrow(read_bucket(shards_in(counted / "rules"), bucket))
     text = Ragged(**np.load(filter_file)) if filter_file else None
     lexicon = Lexicon.load(counted / "corpus" / "lexicon")
     kept, features = estimate(table, lexicon, _totals(counted / "corpus"), pruning, text)

@@ -1,4 +1,4 @@
-"""Labels each shard's target spans, then writes every occurrence of a rule to the bucket of its target side."""
+"""Labels each shard's target spans, then writes each of its rules to the bucket of its target side."""
 
 from collections import Counter
 from pathlib import Path
@@ -15,11 +15,11 @@ from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.grammar import Grammar
 from mtpipe.core.shuffle import bucket_count, split_rows, write_buckets
 from mtpipe.core.store import SCRATCH
+from mtpipe.grammar.compact import SOURCE
 from mtpipe.grammar.counts import source_bounds, target_bucket
 from mtpipe.grammar.extract import extract
 from mtpipe.grammar.features import X_LABEL
 from mtpipe.grammar.lexicon import count_links, estimate_lexicon
-from mtpipe.grammar.rules import RuleTable
 from mtpipe.stages.job import Job, Summary
 from mtpipe.syntax.labellers import LABELLERS, TargetSide
 from mtpipe.syntax.spans import X
@@ -27,8 +27,8 @@ from mtpipe.syntax.trees import Trees
 from mtpipe.text.pairs import Pairs, read_links
 from mtpipe.text.vocabulary import decode, read_words
 
-WORDS_PER_BUCKET = 40_000  # of both sides; they give some 200,000 rules
-RULES_PER_BUCKET = 200_000
+WORDS_PER_BUCKET = 40_000  # of both sides; they give some 400,000 rules
+RULES_PER_BUCKET = 400_000
 SAMPLE = 256  # source sides from each batch, to choose the second shuffle's buckets by
 
 
@@ -48,10 +48,10 @@ def run(job: Job) -> Summary:
         job.map(_label, shards, plan)
     job.call(_number_labels, plan)
     found = job.map(_extract, shards, plan)
-    counts = {name: sum(shard[name] for shard in found) for name in ("occurrences", "phrases", "x_phrases")}
+    counts = {name: sum(shard[name] for shard in found) for name in ("rows", "phrases", "x_phrases")}
     header = {
         "buckets": plan.buckets,
-        "source_buckets": bucket_count(counts["occurrences"], RULES_PER_BUCKET),
+        "source_buckets": bucket_count(counts["rows"], RULES_PER_BUCKET),
         "corpora": 1 + max(shard["corpus"] for shard in found),
         "length_ratio": words[1] / words[0],
         "labelled": plan.grammar.kind in LABELLERS,
@@ -92,17 +92,16 @@ def _extract(out: Path, shard: str, plan: Plan) -> dict[str, int]:
     pairs, links = Pairs.read(plan.inputs["prepare/pairs"] / shard), read_links(plan.inputs["align"] / shard)
     pq.write_table(count_links(pairs, links), made(out / SCRATCH / "links" / shard))
     labels, samples = _span_labels(shard, len(pairs.target.values), plan), []
-    counts = {"corpus": int(pairs.corpus[0]), "occurrences": 0, "phrases": 0, "x_phrases": 0}
-    for batch, (rules, row) in enumerate(extract(pairs, links, labels, plan.grammar)):
-        table = RuleTable(rules, {"line": pairs.line[row], "corpus": pairs.corpus[row]})
-        parts = split_rows(target_bucket(rules, plan.buckets), plan.buckets)
-        write_buckets(made(out / "rules" / f"{batch:04d}-{shard}"), (table.take(rows).to_arrow() for rows in parts))
-        sample = rules.source.take(np.random.default_rng(0).integers(max(1, table.rows), size=min(table.rows, SAMPLE)))
-        samples.append(pa.table({"source": sample.to_bytes(), "weight": np.full(sample.rows, table.rows / SAMPLE)}))
-        phrases = rules.lhs()[rules.labels.lengths() == 1]
-        counts["occurrences"] += table.rows
-        counts["phrases"] += len(phrases)
-        counts["x_phrases"] += int(np.count_nonzero(phrases == X_LABEL))
+    counts = {"corpus": int(pairs.corpus[0]), "rows": 0, "phrases": 0, "x_phrases": 0}
+    for batch, rules in enumerate(extract(pairs, links, labels, plan.grammar)):
+        parts, size = split_rows(target_bucket(rules, plan.buckets), plan.buckets), rules.rows.rows
+        write_buckets(made(out / "rules" / f"{batch:04d}-{shard}"), (rules.take(rows).to_arrow() for rows in parts))
+        sample = rules.take(np.random.default_rng(0).integers(max(1, size), size=min(size, SAMPLE))).part(SOURCE)
+        samples.append(pa.table({"source": sample.to_bytes(), "weight": np.full(sample.rows, size / SAMPLE)}))
+        phrases = rules.take(np.flatnonzero(rules.gaps() == 0))
+        counts["rows"] += size
+        counts["phrases"] += int(phrases.columns["count"].sum())
+        counts["x_phrases"] += int(phrases.columns["count"][phrases.lhs() == X_LABEL].sum())
     pq.write_table(pa.concat_tables(samples), made(out / SCRATCH / "samples" / shard))
     return counts
 

@@ -34,7 +34,8 @@ def shard(corpus):
 def extracted(corpus, limits, table=None):
     pairs, links = shard(corpus)
     table = np.zeros((len(pairs.target.values), limits.max_span), np.int32) if table is None else table
-    for rules, _ in extract(pairs, links, table, limits):
+    for found in extract(pairs, links, table, limits):
+        rules = found.take(np.repeat(np.arange(found.rows.rows), found.columns["count"])).rules()
         yield from zip(*(map(tuple, column.to_lists()) for column in rules), strict=True)
 
 

@@ -132,7 +132,8 @@ def test_features_equal_their_definitions(corpus, tmp_path):
         assert {name: row[name] for name in expected} == pytest.approx(
             {n: float(v) for n, v in expected.items()}, abs=1e-4
         )
-        assert linked[source, target, row["links"]] == max(n for key, n in linked.items() if key[:2] == rule[:2])
+        if shapes[source, target] == counts[rule]:  # it is the shape's only labelling
+            assert linked[source, target, row["links"]] == max(n for key, n in linked.items() if key[:2] == rule[:2])
         assert any(line == row["first_line"] and found[:2] == rule[:2] for line, found in seen)
 
 

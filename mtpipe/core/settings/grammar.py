@@ -28,7 +28,7 @@ class Extraction(Section):
     max_phrase_words: int = Field(5, ge=1, description="The most source words in a rule without gaps.")
     adjacent_gaps: bool = Field(False, description="Let gaps touch on the source side of a rule with source words.")
     unaligned_edges: Literal["none", "phrases", "all"] = Field(
-        "phrases",
+        "all",
         description="Which phrase pairs may have unaligned words at an edge: `phrases` is rules without gaps.",
     )
     require_link: bool = Field(True, description="A rule with source words must keep a link between words.")
