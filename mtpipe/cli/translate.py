@@ -49,7 +49,7 @@ def translate(
     Parameters
     ----------
     model
-        WORKDIR, WORKDIR:VARIANT or an exported model.
+        WORKDIR, WORKDIR:VARIANT, an exported model, or a cdec.ini, moses.ini or joshua.config.
     file
         Sentences, one a line, plain or compressed. The default is standard input.
     nbest

@@ -131,7 +131,7 @@ def _own_model(system: System, output: Path, text: pa.ListArray | None) -> None:
         shutil.copytree(model.files.vocab, copy.vocab)
         shutil.copyfile(model.files.lm, copy.lm)
         if text is None:
-            shutil.copytree(model.files.grammar, copy.grammar, ignore=shutil.ignore_patterns(MANIFEST, "vocab"))
+            shutil.copytree(model.files.grammar, copy.grammar, ignore=shutil.ignore_patterns(MANIFEST))
         else:
             stored = StoredRules.of(system)
             with tempfile.TemporaryDirectory(dir=folder) as scratch:

@@ -1,4 +1,4 @@
-"""Where a model's parts are: in a work directory's artifacts, or in an exported folder."""
+"""Where a model's parts are: in a work directory's artifacts, in an exported folder, or in the cache of conversions."""
 
 import logging
 import os
@@ -31,6 +31,10 @@ class ModelFiles(NamedTuple):
     def exported(folder: Path) -> "ModelFiles":
         return ModelFiles(folder / "text", folder / "vocab", folder / "grammar", folder / "lm.binary")
 
+    def starting_weights(self) -> dict[str, float]:
+        """Those that another toolkit's model came with; none for a trained one."""
+        return dict(read_json(self.grammar / "grammar.json").get("weights", {}))
+
 
 class StoredModel(NamedTuple):
     files: ModelFiles
@@ -39,8 +43,12 @@ class StoredModel(NamedTuple):
 
 
 def find_model(name: str | os.PathLike[str]) -> StoredModel:
-    """`name` is WORKDIR, WORKDIR:VARIANT or an exported model."""
+    """`name` is WORKDIR, WORKDIR:VARIANT, an exported model, or the config of another toolkit's model."""
     header_path = Path(name).absolute() / HEADER
+    if Path(name).is_file():
+        from mtpipe.model.imported import converted  # which needs this module, and is slow to import
+
+        header_path = converted(Path(name)) / HEADER
     try:
         if header_path.is_file():
             header = read_json(header_path)
@@ -65,4 +73,6 @@ def in_workdir(system: System) -> StoredModel:
         )
     folders = {stage: system.workdir.artifact_path(stage, key) for stage, key in model["keys"].items()}
     folders |= {f"prepare/{part}": folders["prepare"] / part for part in ("text", "vocab")}
+    if "estimate" in folders:  # a model that was given has the words of its grammar
+        folders["prepare/vocab"] = folders["estimate"] / "vocab"
     return StoredModel(ModelFiles.of_artifacts(folders), read_json(folders["tune"] / WEIGHTS), model["decode"])

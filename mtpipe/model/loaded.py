@@ -11,8 +11,8 @@ from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.decode import Search
 from mtpipe.decode.decoder import Decoder, Hypotheses, Lattice, feature_names
 from mtpipe.grammar.packed import Grammar
-from mtpipe.lm.model import LanguageModel
 from mtpipe.model.files import ModelFiles
+from mtpipe.model.lm_spelling import open_lm
 from mtpipe.text.pipeline import TextPipeline
 from mtpipe.text.vocabulary import UNKNOWN, read_words
 
@@ -32,7 +32,7 @@ class LoadedModel:
         self.text, self.grammar = TextPipeline.load(files.text), Grammar.open(files.grammar)
         self.feature_names = feature_names(self.grammar, search)
         target_words = read_words(files.vocab / "target.parquet")
-        self.lm, self.words = LanguageModel(files.lm, target_words), target_words.to_pylist()
+        self.lm, self.words = open_lm(files.lm, files.vocab, target_words), target_words.to_pylist()
         self._source_ids = _numbered(read_words(files.vocab / "source.parquet").to_pylist())
         self._target_ids = _numbered(self.words)
         self._own = threading.local()

@@ -9,11 +9,17 @@ from mtpipe.core.settings.grammar import Extraction, Labelling, Pruning
 
 @dataclass(frozen=True)
 class Stage:
-    name: str  # its body is `run` in the module of this name
+    name: str
     needs: tuple[str, ...]  # earlier artifacts, whole or one folder of them
     reads: tuple[str, ...]  # settings, by section or by dotted name
     needs_for_labels: tuple[str, ...] = ()  # what it needs besides, unless the grammar is Hiero
     version: int = 1  # raised when the same inputs and settings come to give another result
+    body: str = ""  # a function of the module `given`; by default, `run` in the module that has the stage's name
+
+    @property
+    def function(self) -> tuple[str, str]:
+        """The body's module and name."""
+        return f"mtpipe.stages.{'given' if self.body else self.name}", self.body or "run"
 
     @property
     def after(self) -> set[str]:
@@ -40,3 +46,17 @@ STAGES = (
     Stage("evaluate", ("prepare/test", "decode"), ("target", "data.tokenized", "evaluate")),
 )
 NAMES = tuple(stage.name for stage in STAGES)
+
+# What stands in for the stages of training when the workflow names another toolkit's model. The others stay, and take
+# the words of its grammar for those of the corpus.
+_TEXT = ("source", "target", "text", "data.dev", "data.test", "data.tokenized", "data.encoding", "model")
+FOR_GIVEN_MODEL = {
+    stage.name: stage
+    for stage in (
+        Stage("prepare", (), _TEXT, body="prepare"),
+        *(Stage(name, (), (), body="nothing") for name in ("parse", "align", "extract", "aggregate")),
+        Stage("lm", (), ("lm.file",)),
+        Stage("estimate", (), ("model",), body="estimate"),
+    )
+}
+MOVED_FOR_GIVEN_MODEL = {"prepare/vocab": "estimate/vocab"}

@@ -19,7 +19,7 @@ from mtpipe.evaluate.bleu import bleu, sentence_statistics
 from mtpipe.grammar.packed import Grammar
 from mtpipe.model.files import WEIGHTS
 from mtpipe.model.loaded import Batch, LoadedModel
-from mtpipe.model.weights import default_weights
+from mtpipe.model.weights import complete_weights
 from mtpipe.stages.decoding import Model, Shard, model_of, opened, shards_of
 from mtpipe.stages.job import Job, Summary
 from mtpipe.text.tokens import lengths_of
@@ -44,7 +44,8 @@ def _pool_name(shard: Shard, number: int) -> str:
 
 def run(job: Job) -> Summary:
     model, settings, shards = model_of(job), job.settings.tune, shards_of(job.inputs["prepare/dev"])
-    tried = [default_weights(feature_names(Grammar.open(model.files.grammar), model.search))]
+    names = feature_names(Grammar.open(model.files.grammar), model.search)
+    tried = [complete_weights(names, model.files.starting_weights(), {})]
     scores: list[float] = []
     last_rise = 0
     for number in range(settings.rounds if shards else 0):

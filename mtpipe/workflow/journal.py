@@ -67,7 +67,8 @@ class Journal:
             record = self.systems[system]
             record["stages"][stage] = entry | {"key": step.path.name, "recipe": step.recipe}
             if stage == "tune" and entry["state"] == "done":
-                keys = {name: plan.artifacts[name].path.name for name in _MODEL_STAGES}
+                stages = _MODEL_STAGES + (("estimate",) if plan.settings.model.config else ())
+                keys = {name: plan.artifacts[name].path.name for name in stages}
                 record["model"] = {"keys": keys, "decode": plan.settings.decode.model_dump(exclude_unset=True)}
 
     def save(self) -> None:

@@ -17,7 +17,7 @@ from mtpipe.core.settings.loading import Workflow
 from mtpipe.core.settings.workflow import Settings
 from mtpipe.core.store import Artifact
 from mtpipe.core.workdir import WorkDir
-from mtpipe.stages.graph import NAMES, STAGES, Stage
+from mtpipe.stages.graph import FOR_GIVEN_MODEL, MOVED_FOR_GIVEN_MODEL, NAMES, STAGES, Stage
 
 PathLike = str | os.PathLike[str]
 Recipe = dict[str, Any]  # all that an artifact is made from, flat, by names that can be shown to the user
@@ -49,11 +49,20 @@ class Plan:
     def __init__(self, settings: Settings, workdir: WorkDir, digest: Callable[[str], str]) -> None:
         self.settings, self.workdir, self._digest = settings, workdir, digest
         self.artifacts: dict[str, Artifact] = {}
+        self._given: dict[str, Recipe] = {}  # what a given model adds to the recipes of some stages
+        if settings.model.config:
+            from mtpipe.stages.given import with_model  # slow to import
+
+            self.settings, self._given = with_model(settings, digest)
+
+    def own(self, stage: Stage) -> Stage:
+        """The stage of that name, as this system has it."""
+        return FOR_GIVEN_MODEL.get(stage.name, stage) if self._given else stage
 
     def settings_of(self, stage: Stage) -> Settings:
         """Just the settings that the stage declares, so that it cannot come to depend on others unnoticed."""
         view = SimpleNamespace()
-        for key in stage.reads:
+        for key in self.own(stage).reads:
             section, _, name = key.rpartition(".")
             setattr(vars(view).setdefault(section, SimpleNamespace()) if section else view, name, self._value(key))
         return cast(Settings, view)
@@ -71,15 +80,17 @@ class Plan:
             yield f"setting {key}", value
 
     def own_recipe(self, stage: Stage) -> Recipe:
+        stage = self.own(stage)
         leaves = (leaf for key in stage.reads for leaf in self._leaves(key, self._value(key)))
-        return {"version of the stage": stage.version, **dict(leaves)}
+        return {"version of the stage": stage.version, **dict(leaves), **self._given.get(stage.name, {})}
 
     def step(self, stage: Stage) -> Step | None:
         """None while an artifact that the stage needs is missing."""
+        stage = self.own(stage)
         needs = stage.needs + (stage.needs_for_labels if self.settings.grammar.needs_trees else ())
         recipe, inputs = self.own_recipe(stage), {}
         for need in needs:
-            earlier, _, part = need.partition("/")
+            earlier, _, part = (MOVED_FOR_GIVEN_MODEL.get(need, need) if self._given else need).partition("/")
             if earlier not in self.artifacts:
                 return None
             recipe[f"result of {need}"] = self.artifacts[earlier].digest(part)

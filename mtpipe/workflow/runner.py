@@ -64,7 +64,7 @@ def run(
 
 
 def _body(stage: Stage) -> Callable[[Job], Summary]:
-    body: Callable[[Job], Summary] = importlib.import_module(f"mtpipe.stages.{stage.name}").run
+    body: Callable[[Job], Summary] = getattr(importlib.import_module(stage.function[0]), stage.function[1])
     return body
 
 
@@ -141,7 +141,7 @@ class _Runner:
             draft.discard()
         try:
             job = Job(plan.settings_of(stage), step.inputs, draft, partial(self._tasks.run, stage.name))
-            artifact = job.complete(_body(stage))
+            artifact = job.complete(_body(plan.own(stage)))
             _check_weights(plan, stage, artifact)
         except Stopped:
             note(state="interrupted")

@@ -6,7 +6,7 @@ from pydantic import Field, FiniteFloat, model_validator
 
 from mtpipe.core.settings.base import Section
 
-PLAIN = {"matching": "strict", "pass_through": "all"}
+PLAIN = {"matching": "strict", "pass_through": "all", "max_chain": 0}
 
 
 class Search(Section):

@@ -129,7 +129,9 @@ def load_workflow(path: Path, overrides: Overrides = ()) -> Workflow:
         own = overridden(document, dict(_flattened(variant)))
         root = resolve(validated(Settings, own, origin, text).data.root, str(path.absolute().parent))
         settings = validated(Settings, own, origin, text, root)
-        if settings.grammar.needs_trees and not _has_trees(settings):
+        if not (settings.data.train or settings.model.config):
+            raise InputError(f"{origin}: the key data.train is missing or empty. Add it, or model.config.")
+        if settings.grammar.needs_trees and not (settings.model.config or _has_trees(settings)):
             remedy = "Give trees with a corpus, or set parse.model or parse.command"
             if "kind" in settings.grammar.model_fields_set:
                 raise InputError(f"{path}: a {settings.grammar.kind} grammar needs {settings.target} trees. {remedy}.")

@@ -9,6 +9,7 @@ from mtpipe.core.settings.decode import Decode
 from mtpipe.core.settings.evaluate import Evaluate
 from mtpipe.core.settings.grammar import Grammar
 from mtpipe.core.settings.lm import Lm
+from mtpipe.core.settings.model import Model
 from mtpipe.core.settings.parse import Parse
 from mtpipe.core.settings.tune import Tune
 
@@ -16,7 +17,8 @@ from mtpipe.core.settings.tune import Tune
 class Settings(Section):
     source: str = Field(min_length=1, description="The code of the language to translate from, such as `ur`.")
     target: str = Field(min_length=1, description="The code of the language to translate into.")
-    data: Data
+    data: Data = Field(default_factory=Data)
+    model: Model = Field(default_factory=Model)
     text: Text = Field(default_factory=Text)
     parse: Parse = Field(default_factory=Parse)
     align: Align = Field(default_factory=Align)

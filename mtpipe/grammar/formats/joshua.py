@@ -6,12 +6,12 @@ from mtpipe.lm.model import LN_10
 
 CONFIG = "joshua.config"
 COMMAND = "joshua -c {config}"
-_OOV_PENALTY = -100
+OOV_PENALTY = -100
 
 
 def weight_lines(weights: Weights) -> list[str]:
     own = {"lm_0": weights.lm * LN_10, "lm_0_oov": weights.lm_unknown, "tm_glue_0": weights.glue}
-    own |= {"OOVPenalty": weights.copy / _OOV_PENALTY, "WordPenalty": -weights.word * LN_10}
+    own |= {"OOVPenalty": weights.copy / OOV_PENALTY, "WordPenalty": -weights.word * LN_10}
     return named_lines(own | weights.rules)
 
 

@@ -62,7 +62,7 @@ def _config(model: Exported, kind: str, table: str, moses2: bool) -> list[str]:
         "mapping": ["0 T 0", "1 T 1"],
         "max-chart-span": [model.max_span, 1000],
         "cube-pruning-pop-limit": [model.pop_limit],
-        "rule-limit": [_NO_LIMIT],
+        **({} if moses2 else {"rule-limit": [_NO_LIMIT]}),
         "feature": features,
         "weight": weight_lines(model.weights, moses2),
     }
