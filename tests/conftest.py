@@ -56,7 +56,7 @@ def _trained(tmp_path_factory, client):
 
 @pytest.fixture
 def project(_trained):
-    """A folder with a slice of the demo corpus, its workflow.toml, and in work/ a finished run. A test may change it."""
+    """A folder with a slice of the demo corpus, workflow.toml and, in work/, a finished run. A test may change it."""
     yield _trained
     shutil.rmtree(_trained)
     shutil.copytree(_trained.with_name("original"), _trained, symlinks=True)
