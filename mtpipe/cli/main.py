@@ -5,7 +5,7 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -21,7 +21,7 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-_COMMANDS = (
+_COMMANDS: tuple[Callable[..., None], ...] = (
     *(run.demo, run.train, run.run, status.status, translate.translate),
     *(compare.compare, export.export, score.score, parse.parse, parse.train_parser),
 )

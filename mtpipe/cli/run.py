@@ -13,6 +13,7 @@ from cyclopts import Parameter
 from mtpipe.cli.status import print_statuses
 
 Files = Annotated[list[str] | None, Parameter(consume_multiple=True)]
+Repeated = Annotated[list[str], Parameter(show_default=False)]
 
 
 @Parameter(name="*")
@@ -22,15 +23,15 @@ class RunOptions:
     "`local`, a profile (.toml), a Dask scheduler file, or a scheduler's address."
     workers: int | None = None
     "How many local workers. The default is one for each core."
-    set: list[str] = field(default_factory=list)
+    set: Repeated = field(default_factory=list)
     "Override a setting, as KEY=VALUE. Repeat it for several."
     until: str | None = None
     "Run this stage and its ancestors."
     only: str | None = None
     "Run just this stage."
-    force: list[str] = field(default_factory=list)
+    force: Repeated = field(default_factory=list)
     "Recompute this stage, and what follows if its result differs."
-    dry_run: bool = False
+    dry_run: Annotated[bool, Parameter(show_default=False)] = False
     "Say what would run and what would be reused, and stop."
 
 

@@ -75,12 +75,13 @@ def translate(
         _keep_pandas_out()
     from mtpipe.model.output import in_blocks, in_parallel, render
     from mtpipe.model.translator import Translator
-    from mtpipe.text.reading import read_lines, stream_lines
+    from mtpipe.text.reading import _blocks, read_lines
 
     translator = Translator.load(model, set or ())
-    lines = stream_lines(sys.stdin.buffer, "standard input", encoding) if file == "-" else read_lines(file, encoding)
-    interactive = file == "-" and not (workers or cluster or sys.stdin.seekable())
-    blocks, work = in_blocks(lines, 1 if interactive else _BLOCK), partial(render, translator, format, nbest)
+    # From a pipe, a block holds only lines that have arrived, so that no answer waits for the next question.
+    arrivals = _blocks(sys.stdin.buffer, "standard input", encoding) if file == "-" else [read_lines(file, encoding)]
+    blocks = (block for lines in arrivals for block in in_blocks(lines, _BLOCK) if block)
+    work = partial(render, translator, format, nbest)
     with ExitStack() as stack:
         if cluster:
             from mtpipe.workflow.cluster import resolve_cluster

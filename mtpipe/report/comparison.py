@@ -21,7 +21,7 @@ Row = dict[str, Any]
 def _systems(names: Sequence[str | os.PathLike[str]]) -> dict[str, list[System]]:
     """The runs, one for each tuning seed, of every system that the names stand for."""
     systems: dict[str, list[System]] = {}
-    for name in map(os.fspath, names):
+    for name in names:
         first = System.open(name)
         path, chosen = System.split(name)
         everyone = {own: System(first.workdir, own, entry) for own, entry in first.workdir.record()["systems"].items()}

@@ -1,5 +1,6 @@
 """What the fork server imports, once for all local workers. Importing it changes the process, so nothing else does."""
 
+import os
 import signal
 
 # Ctrl-C reaches the whole process group, and the driver ends the workers. SIG_IGN would pass on to external parsers.
@@ -16,6 +17,8 @@ def _load() -> None:
     for module in ("distributed", "pandas", "mtpipe.workflow.tasks", *(f"mtpipe.stages.{name}" for name in NAMES)):
         import_module(module)
     import_module("numba.core.registry").cpu_target.target_context.refresh()  # or each worker's first kernel does
+    for name in ("PYTHONPATH", "PYTHONSAFEPATH"):  # they were for these imports, not for an external parser
+        os.environ.pop(name, None)
     gc.freeze()  # so that collections in the workers neither visit nor copy these pages
     gc.enable()
 

@@ -33,3 +33,4 @@ def bar(bars: Progress, description: str, total: int) -> Iterator[Callable[[], N
         yield lambda: bars.advance(task)
     finally:
         bars.remove_task(task)
+        bars.refresh()  # or the next message would draw it again

@@ -99,6 +99,8 @@ def _hold_out(data: dict[str, Any], corpus: dict[str, str], folder: Path, encodi
             data.setdefault(name, {"source": names[f"{name}.source"], "references": [names[f"{name}.target"]]})
     if "dev" not in data:
         log.warning("The corpus is too small to hold a dev set out of, so the weights are not tuned. Give --dev.")
+    else:
+        log.info("With no --dev, sentences are held out of the training pairs.")
 
 
 def train(

@@ -1,5 +1,6 @@
 """Where each stage stands, and what a run would do."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,6 +80,8 @@ def dry_run(
     loaded, selection = load_workflow(Path(workflow), overrides), Selection.of(until, only, force)
     directory = WorkDir(Path(workdir or default_workdir(loaded.path)).absolute())
     record = directory.record() if directory.exists() else {}
+    for note in loaded.notes:
+        logging.getLogger(__name__).warning(note)
 
     def intent(system: str, plan: Plan, stage: Stage) -> StageStatus:
         if stage.name not in selection.wanted:

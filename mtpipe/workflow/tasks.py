@@ -95,7 +95,7 @@ class Tasks:
         try:
             for future in futures:
                 future.add_done_callback(finished.put)
-            with bar(self._bars, f"{stage}: {step.replace('_', ' ')}", len(tasks)) as advance:
+            with bar(self._bars, name.replace(".", ": ").replace("_", " "), len(tasks)) as advance:
                 for _ in futures:
                     future = self._next(finished)
                     if future.status != "finished":

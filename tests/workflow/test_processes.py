@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import re
 import signal
 import subprocess
@@ -19,6 +20,7 @@ from tests.projects import MTPIPE, WORKFLOW, contents, made, report_of, run_args
 # A parser that notes each call, and holds the shard with the first sentence for as long as the file `hold` is there.
 PARSER = """
 import os, pathlib, sys, time
+assert not sys.flags.safe_path
 folder, lines = pathlib.Path(__file__).parent, sys.stdin.read().splitlines()
 (folder / f"call-{os.getpid()}").write_text(lines[0])
 first = (folder / "train.en").read_text().splitlines()[0]
@@ -126,3 +128,17 @@ def test_a_command_with_nothing_to_compute_imports_nothing_heavy(project, argume
     done = subprocess.run(command, cwd=project, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "cyclopts" in imported and not imported & {"numpy", "numba", "pyarrow", "pandas", "dask", "distributed"}
+
+
+def test_a_terminal_gets_progress_bars(project, client):
+    command = [*MTPIPE, *run_args(project), "--force", "tune", "--cluster", client.scheduler.address]
+    screen, terminal = pty.openpty()
+    shown = b""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as run:
+        os.close(terminal)
+        with suppress(OSError):  # how Linux says that the other end has closed
+            while data := os.read(screen, 4096):
+                shown += data
+        assert re.fullmatch(rb"test: BLEU [\w .]+\n", run.stdout.read())
+    os.close(screen)
+    assert re.search(rb"tune: decode .*\d/\d", shown) and b"tune: done" in shown
