@@ -24,7 +24,9 @@ _ITEM = np.dtype(
         ("labels", np.int64),  # bit n is set if it has an entry whose label is n modulo 64
         ("entry", np.int32),
         ("arc", np.int32),
-    ]
+        ("promise", np.float32),  # the weighted `opening_gain`, which it is ranked with
+    ],
+    align=True,
 )
 _ENTRY = np.dtype(
     [
@@ -42,11 +44,25 @@ _DOTTED = np.dtype(
     [
         ("node", np.int64),  # the trie node that matches its span
         ("after_gap", np.int64),  # that node's child by a gap
-        ("filler", np.int32),  # the directory of items under its last gap
+        ("options", np.int32),  # the directory of the node's options, or NONE
+        ("gaps", np.int32),
+        ("inside", np.float32),  # the first pass's, summed over the cells under its gaps
+        ("filler", np.int32),  # the cell under its last gap
         ("previous", np.int32),  # the dotted rule that has the gaps before that one
+    ],
+    align=True,
+)
+_FIRST_PASS = [("inside", np.float32), ("slack", np.float32)]
+_PREFIX = np.dtype([*_FIRST_PASS, ("items", np.int32)])  # the list of glued items from the start to here, or NONE
+_CELL = np.dtype(
+    [
+        *_FIRST_PASS,
+        ("items", np.int32),  # a directory of ranked items, or NONE
+        ("first_dotted", np.int32),
+        ("end_matches", np.int32),  # the dotted rule after these, if any, is a lone gap over this very cell
+        ("end_dotted", np.int32),
     ]
 )
-_CELL = np.dtype([(name, np.int32) for name in ("items", "first_dotted", "end_dotted")])
 _CUBE = np.dtype([("options", np.int32), ("first_side", np.int32), ("gaps", np.int32)])
 _LARGE = 1 << 20
 
@@ -57,8 +73,8 @@ class Chart(Arenas):
     entries = Arena(_ENTRY, 4 * _LARGE)
     arcs = Arena(_ARC, _LARGE)  # `gain` is from joining the LM states, in base 10
     tails = Arena(np.int32, 2 * _LARGE)
-    cells = Arena(_CELL)  # by end and length; `items` is a directory of ranked items, or NONE
-    prefixes = Arena(np.int32)  # for each position, the list of glued items that reach it from the start, or NONE
+    cells = Arena(_CELL)  # by end and length
+    prefixes = Arena(_PREFIX)  # by end
     dotted = Arena(_DOTTED, _LARGE)
     # The rest serve one cell at a time.
     cubes = Arena(_CUBE)  # a list of options and, in `sides`, a list of items for each gap
@@ -66,6 +82,11 @@ class Chart(Arenas):
     corners = Arena(np.int32)  # a candidate: its cube, the side that was moved last, then a place in each list
     queue = Arena(heap.ENTRY)
     slots = Arena(np.int32)  # a hash table of items by state; those of earlier cells count as free
+
+
+@bare_inline
+def cell_at(search: Record, start: int, end: int) -> int:
+    return int(end * search.max_span + end - start - 1)
 
 
 @bare_inline

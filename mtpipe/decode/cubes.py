@@ -6,6 +6,8 @@
   ranked by its parts' scores plus a share of what joining them gave its predecessor, with which it shares all but one.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mtpipe.core import heap
@@ -13,12 +15,21 @@ from mtpipe.core.arrays import Record
 from mtpipe.core.jit import bare_helper, bare_inline
 from mtpipe.decode import ranking
 from mtpipe.decode.chart import IMPOSSIBLE, Chart, entry_of, inside
-from mtpipe.decode.options import ANY, Translations, local_score
+from mtpipe.decode.options import ANY, Translations, local_score, promise
 from mtpipe.decode.ranking import NONE, Rankings
 from mtpipe.lm.state import clear, join, signature
 
 _CUBE, _MOVED, _OPTION, _FIRST_GAP = range(4)  # the layout of a corner
 _INHERITED = np.float32(0.5)
+
+
+class Effort(NamedTuple):
+    """How one cell is searched."""
+
+    pops: int
+    beam: np.float32
+    opening: np.float32  # the chance that its items open the translation
+    merge_all: bool  # make one item, whatever the states
 
 
 @bare_helper
@@ -109,11 +120,11 @@ def _add_successors(known: Translations, chart: Chart, ranked: Rankings, corner:
 
 
 @bare_helper
-def fill(known: Translations, chart: Chart, ranked: Rankings, merge_all: bool) -> None:
-    """Pops the queued cubes' corners into new items. `merge_all` makes one item of them, whatever their states."""
-    search, first_item, best = known.model.search[0], len(chart.items), IMPOSSIBLE
-    for _ in range(search.pop_limit):
-        if not len(chart.queue) or chart.queue[0].score < best - search.beam:
+def fill(known: Translations, chart: Chart, ranked: Rankings, effort: Effort) -> None:
+    """Pops the queued cubes' corners into new items."""
+    first_item, best = len(chart.items), IMPOSSIBLE
+    for _ in range(effort.pops):
+        if not len(chart.queue) or chart.queue[0].score < best - effort.beam:
             break
         corner = chart.queue[0].payload
         chart.queue.truncate(heap.pop(chart.queue, len(chart.queue)))
@@ -127,8 +138,10 @@ def fill(known: Translations, chart: Chart, ranked: Rankings, merge_all: bool) -
             expected += filler.score
         state = chart.states.new(1)
         _join_pieces(known, chart, arc, state)
-        item = _item_for(chart, 0 if merge_all else signature(chart.states[state]), first_item)
-        score = _add_arc(known, chart, item, arc)
+        item = _item_for(chart, 0 if effort.merge_all else signature(chart.states[state]), first_item)
+        if item.arc == NONE:
+            item.promise = promise(known, chart.states[state], effort.opening)
+        score = _add_arc(known, chart, item, arc) + item.promise
         best = max(best, score)
         _add_successors(known, chart, ranked, corner, expected + _INHERITED * (score - expected))
     for arena in (chart.sides, chart.corners):
@@ -138,20 +151,21 @@ def fill(known: Translations, chart: Chart, ranked: Rankings, merge_all: bool) -
 
 
 @bare_helper
-def rank_items(known: Translations, chart: Chart, ranked: Rankings, first_item: int) -> int:
+def rank_items(known: Translations, chart: Chart, ranked: Rankings, first_item: int, beam: np.float32) -> int:
     """Files the items from `first_item` on in a directory, under ANY and, if matching is strict, under their labels."""
     if first_item == len(chart.items):
         return NONE
     search, best = known.model.search[0], IMPOSSIBLE
     for index in range(first_item, len(chart.items)):
-        best = max(best, chart.entries[chart.items[index].entry].score)
+        best = max(best, chart.entries[chart.items[index].entry].score + chart.items[index].promise)
     directory = ranking.begin(ranked, len(chart.entries) - chart.items[first_item].entry if search.strict else 1)
     for index in range(first_item, len(chart.items)):
         at = chart.items[index].entry
         while at != NONE:
             entry = chart.entries[at]
-            if entry.score >= best - search.beam:
-                ranking.add(ranked, np.int64(entry.label), entry.score, index)
+            score = entry.score + chart.items[index].promise
+            if score >= best - beam:
+                ranking.add(ranked, np.int64(entry.label), score, index)
             at = entry.next if search.strict else NONE
     ranking.finish(ranked)
     return directory

@@ -12,7 +12,8 @@ from mtpipe.core.settings.decode import Search
 from mtpipe.decode.chart import Chart
 from mtpipe.decode.options import COPY, GLUE, SEARCH, Model, Options
 from mtpipe.decode.ranking import Rankings
-from mtpipe.decode.search import WORD, search_chart
+from mtpipe.decode.parse import WORD
+from mtpipe.decode.search import search_chart
 from mtpipe.decode.unpack import Unpacked, unpack
 from mtpipe.forest.forest import Forest
 from mtpipe.forest.kbest import Derivations, kbest
@@ -78,10 +79,11 @@ class Decoder:
             "mismatch": -np.inf if self._strict else weights.get(MISMATCH, 0),
             "glue_score": self._own_features[GLUE] @ vector,
             "copy_score": self._own_features[COPY] @ vector,
-            "beam": min(settings.beam * self._unit, _EVERYTHING),
+            "beam": min(settings.beam_width * self._unit, _EVERYTHING),
             "labelled": self._grammar.labelled,
             "strict": self._strict,
             "copy_all": settings.pass_through == "all",
+            "multi_pass": settings.search == "multi-pass",
             "begin": self._lm.begin,
             "end": self._lm.end,
         } | settings.model_dump(include={"pop_limit", "max_span", "max_chain"})

@@ -1,7 +1,7 @@
 """Rules as the search uses them, made ready when a sentence first reaches their trie node and kept for later ones.
 
 An *option* is one translation of a source side, with all the rules that differ from it only in their labels. The
-language model scores each of its runs of words once, and the search then joins states for the option, not for each rule.
+language model scores each of its runs of words once, and the search joins states for the option, not for each rule.
 With strict matching the rules of an option also share their gaps' labels, and options are filed under those labels.
 """
 
@@ -14,6 +14,7 @@ from mtpipe.core.arrays import Record
 from mtpipe.core.hashing import mix
 from mtpipe.core.jit import bare_helper, bare_inline
 from mtpipe.decode import ranking
+from mtpipe.decode.opening import ANYWHERE, MEMO, MEMO_SIZE, opening_gain
 from mtpipe.decode.ranking import NONE, Rankings
 from mtpipe.grammar.packed import Packed
 from mtpipe.lm.state import STATE, UNKNOWN_WORD, Scorer, join, start
@@ -21,12 +22,23 @@ from mtpipe.lm.state import STATE, UNKNOWN_WORD, Scorer, join, start
 ANY = -1  # the label of a gap that takes anything, and of every rule in a grammar without labels
 COPY, BEGIN, FIRST_GLUE, GLUE, END = range(-5, 0)  # the ids of the decoder's own rules
 _BUCKETS = 1 << 18
+_JOIN_GAIN = np.float32(0.43)  # about what the language model gains, in base 10, where a good option meets a gap
 
 SEARCH = np.dtype(
     [(name, np.float32) for name in ("lm_weight", "unknown_weight", "mismatch", "glue_score", "copy_score", "beam")]
     + [
         (name, np.int32)
-        for name in ("pop_limit", "max_span", "max_chain", "labelled", "strict", "copy_all", "begin", "end")
+        for name in (
+            "pop_limit",
+            "max_span",
+            "max_chain",
+            "labelled",
+            "strict",
+            "copy_all",
+            "multi_pass",
+            "begin",
+            "end",
+        )
     ]
 )
 _OPTION = np.dtype(
@@ -50,7 +62,8 @@ class Options(Arenas):
     labels = Arena(np.int32, 1 << 22)  # a rule's left-hand side, then its gaps'
     buckets = Arena(np.int32, _BUCKETS)  # a chained hash table of `nodes`
     nodes = Arena([("node", np.int64), ("directory", np.int32), ("next", np.int32)], 1 << 19)
-    own = Arena(np.int32)  # the list that holds each of the decoder's own rules, by id - BEGIN
+    openings = Arena(MEMO, MEMO_SIZE)
+    own = Arena(np.int32)  # the directory of each of the decoder's own rules, by id - BEGIN
 
 
 class Translations(NamedTuple):
@@ -67,6 +80,12 @@ class Translations(NamedTuple):
 def local_score(search: Record, option: Record, gain: np.float32) -> np.float32:
     """What the language model adds for an option's own words, and the `gain` from joining them to its gaps."""
     return np.float32(search.lm_weight * (option.lm + gain) + search.unknown_weight * np.float32(option.unknown))
+
+
+@bare_inline
+def promise(known: Translations, state: Record, chance: np.float32) -> np.float32:
+    gain = opening_gain(known.lm, known.loaded.openings, known.loaded.states[0], state, chance)
+    return np.float32(known.model.search[0].lm_weight * gain)
 
 
 @bare_helper
@@ -114,7 +133,7 @@ def _add_rule(loaded: Options, option: Record, rule_id: int, score: np.float32) 
 
 @bare_helper
 def _finish_own(known: Translations, option: Record, rule_id: int, score: np.float32, lhs: int, gaps: int) -> int:
-    """Gives the last option one rule of the decoder's own, and returns a list that holds just that option."""
+    """Gives the last option one rule of the decoder's own, and returns a directory of just that option."""
     _add_rule(known.loaded, option, rule_id, score)
     for k in range(1 + gaps):
         known.loaded.labels.append(ANY if k else lhs)
@@ -122,12 +141,12 @@ def _finish_own(known: Translations, option: Record, rule_id: int, score: np.flo
     estimate = score + local_score(known.model.search[0], option, np.float32(0))
     ranking.add(known.rankings, np.int64(ANY), estimate, len(known.loaded.options) - 1)
     ranking.finish(known.rankings)
-    return len(known.rankings.lists) - 1
+    return len(known.rankings.directories) - 1
 
 
 @bare_helper
 def copy_option(known: Translations, word: int, index: int) -> int:
-    """A list with the option of copying a source word to the output, as an X."""
+    """A directory with the option of copying a source word to the output, as an X."""
     search, option = known.model.search[0], _new_option(known.loaded)
     _add_symbol(known.loaded, known.lm, option, word, index)
     return _finish_own(known, option, np.int64(COPY), search.copy_score, 0 if search.labelled else ANY, np.int64(0))
@@ -138,13 +157,15 @@ def reset(known: Translations) -> None:
     """Readies empty arenas. A sentence is BEGIN, then FIRST_GLUE and GLUE over its pieces from the left, then END."""
     loaded, lm, search = known.loaded, known.lm, known.model.search[0]
     loaded.buckets.fill(_BUCKETS, NONE)
+    for _ in range(MEMO_SIZE):
+        loaded.openings[loaded.openings.new(1)].key = 0
     for rule_id in range(BEGIN, 0):
         option, gaps = _new_option(loaded), 0 if rule_id == BEGIN else 1 if rule_id == END else 2
         for k in range(gaps):
             _add_symbol(loaded, lm, option, ~k, k)
         if gaps < 2:
             _add_word(loaded, lm, option, np.int64(search.end if gaps else search.begin))
-        if rule_id == BEGIN:  # <s> is given, and nothing comes before it
+        if rule_id == BEGIN:  # <s> is given, nothing comes before it, and its state is the first
             state = loaded.states[len(loaded.states) - 1]
             option.lm, state.left_length, state.closed = 0, 0, True
         score = search.glue_score if rule_id == GLUE else np.float32(0)
@@ -185,7 +206,12 @@ def _load_option(known: Translations, first: int, limit: int) -> int:
     key = np.int64(0)
     for at in range(grammar.label_offsets[first] + 1, grammar.label_offsets[first + 1] if search.strict else 0):
         key = np.int64(mix(key, grammar.labels[at]))
-    ranking.add(known.rankings, key, best + local_score(search, option, np.float32(0)), len(loaded.options) - 1)
+    estimate = best + local_score(
+        search, option, _JOIN_GAIN * np.float32(max(0, option.end_piece - option.first_piece - 1))
+    )
+    if option.end_piece > option.first_piece and loaded.pieces[option.first_piece] >= 0:
+        estimate += promise(known, loaded.states[loaded.pieces[option.first_piece]], ANYWHERE)
+    ranking.add(known.rankings, key, estimate, len(loaded.options) - 1)
     return rule
 
 

@@ -1,6 +1,6 @@
 """Lists sorted best first, and filed by key: a span's hypotheses by label, a trie node's rules by their gaps' labels.
 
-One directory is filled at a time: `begin`, any number of `add`, `finish`. Its lists keep the order of their first `add`.
+One directory is filled at a time: `begin`, one `add` or more, `finish`. Lists keep the order of their first `add`.
 """
 
 import numpy as np
@@ -15,7 +15,9 @@ NONE = -1
 
 
 class Rankings(Arenas):
-    directories = Arena([(name, np.int32) for name in ("first_slot", "mask", "first_list", "end_list")])
+    directories = Arena(
+        [(name, np.int32) for name in ("first_slot", "mask", "first_list", "end_list")] + [("best", np.float32)]
+    )
     slots = Arena(np.int32)  # for each directory, a hash table of its lists
     lists = Arena([("key", np.int64), ("first", np.int32), ("end", np.int32)])
     ranked = Arena(heap.ENTRY, 1 << 20)
@@ -69,7 +71,7 @@ def add(rankings: Rankings, key: int, score: np.float32, payload: int) -> None:
 @bare_helper
 def finish(rankings: Rankings) -> None:
     directory = rankings.directories[len(rankings.directories) - 1]
-    directory.end_list = len(rankings.lists)
+    directory.end_list, directory.best = len(rankings.lists), rankings.sorter[0].score
     for index in range(directory.first_list, directory.end_list):
         made = rankings.lists[index]
         made.first = made.end = rankings.ranked.new(made.end)

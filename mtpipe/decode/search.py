@@ -1,10 +1,10 @@
-"""Bottom-up parsing over the grammar's trie, with no binarisation (CYK+; Chappelier and Rajman 1998).
+"""The search with the language model, over the rules that parsing has matched.
 
-- The input is a lattice, and a sentence is a straight one. Spans are visited by end, then by growing length.
-- A dotted rule is a trie node that matches a span. It grows by a word of the lattice, or by a gap over a filled cell.
-  Gaps in the trie have no labels; labels are matched against the cell when cubes are made.
+- Labels are matched against a gap's items when cubes are made.
 - Rules whose source side is a lone gap apply in layers, each to the items of the one before, at most `max_chain` times.
 - Glue runs from the left, so it always has the start of the sentence as context, and any input has a translation.
+- In a multi-pass search, a span's beam and pop limit shrink with its slack in the first pass, and a rule whose slack is
+  beyond the beam is not tried. Single words always are, so there is still a translation.
 """
 
 import numpy as np
@@ -12,38 +12,18 @@ import numpy as np
 from mtpipe.core.arrays import I64, Record, Records
 from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
 from mtpipe.decode import ranking
-from mtpipe.decode.chart import Chart
-from mtpipe.decode.cubes import add_cube, fill, rank_items
-from mtpipe.decode.options import (
-    ANY,
-    BEGIN,
-    END,
-    FIRST_GLUE,
-    GLUE,
-    Model,
-    Options,
-    Translations,
-    copy_option,
-    options_at,
-    reset,
-)
+from mtpipe.decode.chart import Chart, cell_at
+from mtpipe.decode.cubes import Effort, add_cube, fill, rank_items
+from mtpipe.decode.opening import ANYWHERE, FIRST_SPAN, NEVER, WHOLE_INPUT
+from mtpipe.decode.options import ANY, BEGIN, END, FIRST_GLUE, GLUE, Model, Options, Translations, reset
+from mtpipe.decode.parse import best_through, find_slack, parse
 from mtpipe.decode.ranking import NONE, Rankings
-from mtpipe.grammar.packed import NO_NODE, ROOT, Packed, gap_child, word_child
+from mtpipe.grammar.packed import Packed
 from mtpipe.lm.state import Scorer
 
-WORD = np.dtype(
-    [
-        ("start", np.int32),  # the position that it leaves
-        ("source", np.int32),  # its id in the source vocabulary, or negative
-        ("target", np.int32),  # the id that it has in the output, if it is copied there
-        ("lm_index", np.int32),
-    ]
-)
-
-
-@bare_inline
-def _cell(chart: Chart, search: Record, start: int, end: int) -> Record:
-    return chart.cells[end * search.max_span + end - start - 1]
+_WIDER = 3  # the pop limit's factor for glued prefixes and the whole input, which are few and matter most
+_THRIFT = 4  # a slack of one beam divides the pop limit by e to this power
+_HOPELESS = 2  # a slack of so many beams leaves no beam
 
 
 @bare_inline
@@ -54,18 +34,19 @@ def _any_list(ranked: Rankings, directory: int) -> int:
 @bare_helper
 def _add_cubes(known: Translations, chart: Chart, ranked: Rankings, dotted: Record) -> None:
     """Queues a cube for each list of the dotted rule's options whose gaps can all be filled."""
-    loaded, gaps = known.loaded, np.int64(known.grammar.nodes[dotted.node].gaps)
-    directory, strict = known.rankings.directories[options_at(known, dotted.node)], known.model.search[0].strict
+    loaded, gaps = known.loaded, np.int64(dotted.gaps)
+    directory, strict = known.rankings.directories[dotted.options], known.model.search[0].strict
     for options in range(directory.first_list, directory.end_list):
         first_side, holder, k = chart.sides.new(gaps), dotted, gaps - 1
         while k >= 0:
-            label = ANY
-            if strict:
+            items = chart.cells[holder.filler].items
+            side = _any_list(ranked, items)
+            if strict and items != NONE:
                 option = loaded.options[known.rankings.ranked[known.rankings.lists[options].first].payload]
-                label = loaded.labels[loaded.rules[option.first_rule].first_label + 1 + k]
-            side = chart.sides[first_side + k] = ranking.find(ranked, holder.filler, label)
+                side = ranking.find(ranked, items, loaded.labels[loaded.rules[option.first_rule].first_label + 1 + k])
             if side == NONE:
                 break
+            chart.sides[first_side + k] = side
             holder, k = chart.dotted[max(holder.previous, 0)], k - 1
         if k < 0:
             add_cube(known, chart, ranked, options, gaps)
@@ -73,72 +54,40 @@ def _add_cubes(known: Translations, chart: Chart, ranked: Rankings, dotted: Reco
             chart.sides.truncate(first_side)
 
 
-@bare_helper
-def _advance(
-    known: Translations, chart: Chart, ranked: Rankings, node: int, filler: int, previous: int, apply: bool
-) -> None:
-    """Adds a dotted rule and, if told to, the cubes of its rules."""
-    dotted = chart.dotted[chart.dotted.new(1)]
-    dotted.node, dotted.after_gap, dotted.filler, dotted.previous = (
-        node,
-        gap_child(known.grammar, node),
-        filler,
-        previous,
-    )
-    if apply and known.grammar.nodes[node].rules:
-        _add_cubes(known, chart, ranked, dotted)
-
-
 @bare_inline
-def _advance_by_word(known: Translations, chart: Chart, ranked: Rankings, start: int, word: Record) -> None:
-    grammar, none = known.grammar, np.int64(NONE)
-    if word.start == start:
-        node = word_child(grammar, ROOT, word.source)
-        if node != NO_NODE:
-            _advance(known, chart, ranked, node, none, none, np.bool_(True))
-        if node == NO_NODE or not grammar.nodes[node].rules or known.model.search[0].copy_all:
-            options = copy_option(known, np.int64(word.target), np.int64(word.lm_index))
-            add_cube(known, chart, ranked, options, np.int64(0))
-    elif word.start > start:
-        before = _cell(chart, known.model.search[0], start, word.start)
-        for index in range(before.first_dotted, before.end_dotted):
-            dotted = chart.dotted[index]
-            node = word_child(grammar, dotted.node, word.source)
-            if node != NO_NODE:
-                _advance(known, chart, ranked, node, np.int64(dotted.filler), np.int64(dotted.previous), np.bool_(True))
-
-
-@bare_inline
-def _advance_by_gaps(known: Translations, chart: Chart, ranked: Rankings, start: int, end: int) -> None:
-    search = known.model.search[0]
-    for middle in range(start + 1, end):
-        before, filler = _cell(chart, search, start, middle), np.int64(_cell(chart, search, middle, end).items)
-        for index in range(before.first_dotted, before.end_dotted if filler != NONE else 0):
-            if chart.dotted[index].after_gap != NO_NODE:
-                _advance(known, chart, ranked, chart.dotted[index].after_gap, filler, index, np.bool_(True))
+def _effort(search: Record, slack: np.float32, pops: int, opening: np.float32) -> Effort:
+    share = slack / search.beam
+    beam = np.float32(search.beam * max(0, 1 - share / _HOPELESS))
+    return Effort(max(1, round(pops * np.exp(-_THRIFT * share))), beam, opening, False)
 
 
 @bare_helper
-def _pop_items(known: Translations, chart: Chart, ranked: Rankings) -> int:
+def _pop_items(known: Translations, chart: Chart, ranked: Rankings, effort: Effort) -> int:
     first_item = len(chart.items)
-    fill(known, chart, ranked, np.bool_(False))
-    return rank_items(known, chart, ranked, first_item)
+    fill(known, chart, ranked, effort)
+    return rank_items(known, chart, ranked, first_item, effort.beam)
 
 
-@bare_inline
-def _fill_cell(known: Translations, chart: Chart, ranked: Rankings, cell: Record) -> None:
-    """Pops the queued cubes, applies chains of unary rules, and starts the rules that open with a gap."""
-    first_item, unary = len(chart.items), gap_child(known.grammar, ROOT)
-    layer = cell.items = _pop_items(known, chart, ranked)
-    if layer != NONE and unary != NO_NODE:
-        if known.grammar.nodes[unary].rules:
-            for _ in range(known.model.search[0].max_chain):
-                if layer != NONE:
-                    _advance(known, chart, ranked, unary, layer, np.int64(NONE), np.bool_(True))
-                    chart.dotted.truncate(len(chart.dotted) - 1)
-                    layer = _pop_items(known, chart, ranked)
-            cell.items = rank_items(known, chart, ranked, first_item)
-        _advance(known, chart, ranked, unary, np.int64(cell.items), np.int64(NONE), np.bool_(False))
+@bare_helper
+def _fill_cell(known: Translations, chart: Chart, ranked: Rankings, start: int, end: int) -> None:
+    search, first_item = known.model.search[0], len(chart.items)
+    cell = chart.cells[cell_at(search, start, end)]
+    if end - start == len(chart.prefixes) - 1:
+        effort = _effort(search, cell.slack, _WIDER * search.pop_limit, WHOLE_INPUT)
+    else:
+        effort = _effort(search, cell.slack, search.pop_limit, ANYWHERE if start else FIRST_SPAN)
+    for index in range(cell.first_dotted, cell.end_matches):
+        dotted = chart.dotted[index]
+        if dotted.options != NONE:
+            slack = cell.slack + (cell.inside - best_through(known, dotted))
+            if not search.multi_pass or slack <= search.beam or end - start == 1:
+                _add_cubes(known, chart, ranked, dotted)
+    cell.items = _pop_items(known, chart, ranked, effort)
+    if cell.end_dotted > cell.end_matches and chart.dotted[cell.end_matches].options != NONE:
+        for _ in range(search.max_chain):
+            _add_cubes(known, chart, ranked, chart.dotted[cell.end_matches])
+            cell.items = _pop_items(known, chart, ranked, effort)
+        cell.items = rank_items(known, chart, ranked, first_item, effort.beam)
 
 
 @bare_helper
@@ -147,7 +96,8 @@ def _add_own_cube(known: Translations, chart: Chart, ranked: Rankings, rule: int
     for side in (left, right):
         if side != NONE:
             chart.sides.append(side)
-    add_cube(known, chart, ranked, np.int64(known.loaded.own[rule - BEGIN]), len(chart.sides) - first_side)
+    options = known.rankings.directories[known.loaded.own[rule - BEGIN]].first_list
+    add_cube(known, chart, ranked, np.int64(options), len(chart.sides) - first_side)
 
 
 @bare_kernel
@@ -166,27 +116,24 @@ def search_chart(
     known, search, none = Translations(grammar, lm, model, loaded, rankings), model.search[0], np.int64(NONE)
     if not len(loaded.own):
         reset(known)
+    parse(known, chart, first_word, words)
+    if search.multi_pass:
+        find_slack(known, chart)
     slots = 16
-    while slots < 2 * search.pop_limit:
+    while slots < 2 * _WIDER * search.pop_limit:
         slots *= 2
     chart.slots.fill(slots, NONE)
-    chart.cells.new(len(first_word) * search.max_span)
     _add_own_cube(known, chart, ranked, np.int64(BEGIN), none, none)
-    chart.prefixes.append(_any_list(ranked, _pop_items(known, chart, ranked)))
-    for end in range(1, len(first_word)):
+    for end in range(len(first_word)):
         earliest = max(0, end - search.max_span)
         for start in range(end - 1, earliest - 1, -1):
-            cell = _cell(chart, search, start, end)
-            cell.first_dotted = len(chart.dotted)
-            for at in range(first_word[end - 1], first_word[end]):
-                _advance_by_word(known, chart, ranked, start, words[at])
-            _advance_by_gaps(known, chart, ranked, start, end)
-            _fill_cell(known, chart, ranked, cell)
-            cell.end_dotted = len(chart.dotted)
+            _fill_cell(known, chart, ranked, start, end)
         for start in range(earliest, end):
-            prefix, piece = np.int64(chart.prefixes[start]), _any_list(ranked, _cell(chart, search, start, end).items)
+            prefix = np.int64(chart.prefixes[start].items)
+            piece = _any_list(ranked, chart.cells[cell_at(search, start, end)].items)
             if prefix != NONE and piece != NONE:
                 _add_own_cube(known, chart, ranked, GLUE if start else FIRST_GLUE, prefix, piece)
-        chart.prefixes.append(_any_list(ranked, _pop_items(known, chart, ranked)))
-    _add_own_cube(known, chart, ranked, np.int64(END), np.int64(chart.prefixes[len(first_word) - 1]), none)
-    fill(known, chart, ranked, np.bool_(True))
+        effort = _effort(search, chart.prefixes[end].slack, _WIDER * search.pop_limit, NEVER)
+        chart.prefixes[end].items = _any_list(ranked, _pop_items(known, chart, ranked, effort))
+    _add_own_cube(known, chart, ranked, np.int64(END), np.int64(chart.prefixes[len(first_word) - 1].items), none)
+    fill(known, chart, ranked, Effort(_WIDER * search.pop_limit, search.beam, NEVER, True))

@@ -44,7 +44,7 @@ class LanguageModel:
         return self._look_up(bridge.spell(pa.array(words, pa.string())))
 
     def scorer(self) -> Scorer:
-        return Scorer(calls=self._calls, scratch=np.zeros(3, STATE), index_of=self._index_of)
+        return Scorer(calls=self._calls, scratch=np.zeros(4, STATE), index_of=self._index_of)
 
     def score(self, indices: I32) -> float:
         """The base 10 log probability of a fragment, given as KenLM's indices."""

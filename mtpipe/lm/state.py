@@ -36,7 +36,7 @@ class Scorer(Arenas):
     """One thread's way into a model."""
 
     calls = Arena(CALLS)
-    scratch = Arena(STATE)  # the state of no words, then two whose backoffs take turns in `join`
+    scratch = Arena(STATE)  # the state of no words, two whose backoffs take turns in `join`, and one for callers
     index_of = Arena(np.int32)  # KenLM's index of each target word id
 
 
@@ -135,11 +135,16 @@ def join(lm: Scorer, state: Record, after: Record) -> np.float32:
 
 
 @bare_inline
+def left_signature(state: Record) -> np.uint64:
+    """A hash that two fragments share if they gain the same from any words before them."""
+    digest = mix(state.left_length * 2 + state.closed, 0)
+    return mix(digest, state.pointers[state.left_length - 1]) if state.left_length else digest
+
+
+@bare_inline
 def signature(state: Record) -> np.int64:
     """A hash that two fragments share if every context scores them alike."""
-    digest = mix(state.left_length * 2 + state.closed, 0)
-    if state.left_length:
-        digest = mix(digest, state.pointers[state.left_length - 1])
+    digest = left_signature(state)
     for k in range(state.right_length):
         digest = mix(digest, state.words[k])
     return np.int64(digest)

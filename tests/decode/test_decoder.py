@@ -14,7 +14,7 @@ from mtpipe.model.derivations import derivation_tree
 from tests.toy import Rule, pack, random_arpa
 
 WORDS = list("abcde")
-UNPRUNED = {"pop_limit": 200_000, "beam": 1e30}
+UNPRUNED = {"pop_limit": 50_000, "beam": 1e30}
 
 
 def lattice(source, copies, lm, words):
@@ -91,6 +91,7 @@ def test_unpruned_kbest_equals_brute_force(seed, tmp_path):
     grammar, rules = pack(drawn, tmp_path / "grammar", ["one", "two"], labelled=labels > 1)
     lm = LanguageModel(tmp_path / "lm", random_arpa(tmp_path / "lm", WORDS, chance.randint(2, 5), chance))
     limits = {"max_span": chance.choice([2, 9]), "max_chain": chance.randint(0, 2)}
+    limits["search"] = chance.choice(["multi-pass", "single-pass"])
     search = Search(**UNPRUNED, **limits, matching=matching, pass_through=chance.choice(["unknown", "all"]))
     decoder, reference = Decoder(grammar, lm, search), kenlm.Model(str(tmp_path / "lm"))
     for _ in range(3):

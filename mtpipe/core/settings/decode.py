@@ -1,5 +1,6 @@
 """Settings for the search."""
 
+import math
 from typing import Any, Literal
 
 from pydantic import Field, FiniteFloat, model_validator
@@ -10,9 +11,17 @@ PLAIN = {"matching": "strict", "pass_through": "all", "max_chain": 0}
 
 
 class Search(Section):
-    pop_limit: int = Field(200, ge=1, le=10**8, description="The most hypotheses tried for a span, over all labels.")
-    beam: float = Field(
-        10.0, gt=0, description="Drop hypotheses this far below a span's best, in units of the LM's log probability."
+    search: Literal["multi-pass", "single-pass"] = Field(
+        "multi-pass",
+        description="With `multi-pass`, a pass without the LM tells the search which spans deserve effort.",
+    )
+    pop_limit: int = Field(
+        200, ge=1, le=10**7, description="How many hypotheses are tried for a span, over all labels."
+    )
+    beam: float | None = Field(
+        None,
+        gt=0,
+        description="Drop hypotheses this far below a span's best, in LM nats. It follows `pop_limit` if unset.",
     )
     max_span: int = Field(20, ge=1, le=1000, description="The most source words under a rule, other than glue.")
     matching: Literal["soft", "strict"] = Field(
@@ -26,6 +35,10 @@ class Search(Section):
     max_length: int = Field(
         200, ge=1, le=1000, description="Longer lines are translated in pieces of at most this size."
     )
+
+    @property
+    def beam_width(self) -> float:
+        return self.beam or 6 + 1.5 * math.log(self.pop_limit)
 
 
 class Decode(Search):
