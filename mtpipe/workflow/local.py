@@ -4,7 +4,9 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from importlib.machinery import ModuleSpec
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -62,7 +64,8 @@ def local_cluster(workers: int | None, dashboard_port: int) -> Iterator[Any]:
         main = sys.modules["__main__"]
         stack.callback(setattr, main, "__spec__", getattr(main, "__spec__", None))
         main.__spec__ = ModuleSpec("__main__", None)
-        cluster = LocalCluster(
+        start = partial(
+            LocalCluster,
             n_workers=workers or CPU_COUNT,
             threads_per_worker=1,
             processes=True,
@@ -75,7 +78,8 @@ def local_cluster(workers: int | None, dashboard_port: int) -> Iterator[Any]:
             local_directory=stack.enter_context(TemporaryDirectory(prefix="mtpipe-", ignore_cleanup_errors=True)),
             silence_logs=logging.CRITICAL,
         )
-        stack.enter_context(cluster)
+        with ThreadPoolExecutor(1) as thread:  # so that Ctrl-C waits for it: Dask cannot close half a cluster
+            cluster = thread.submit(lambda: stack.enter_context(start())).result()
         waiting = web.Application([(".*", _FirstVisit, {"scheduler": cluster.scheduler})])
         cluster.scheduler.http_application.add_application(waiting)
         yield cluster
