@@ -15,6 +15,7 @@ import dask
 import psutil
 from dask.system import CPU_COUNT
 from distributed import LocalCluster, Nanny, Scheduler
+from distributed.utils import silence_logging_cmgr
 from tornado import web
 
 LOOPBACK = "127.0.0.1"
@@ -60,6 +61,7 @@ class _FirstVisit(web.RequestHandler):
 def local_cluster(workers: int | None, dashboard_port: int) -> Iterator[Any]:
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_CONFIG))
+        stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # silence_logs ends before the last comms close
         # A new worker runs the parent's main script again, unless that is a module named __main__.
         main = sys.modules["__main__"]
         stack.callback(setattr, main, "__spec__", getattr(main, "__spec__", None))
