@@ -24,7 +24,7 @@ from mtpipe.model.lm_spelling import save_spelling
 from mtpipe.model.packing import write_tables
 from mtpipe.syntax.spans import X
 
-MOST_FEATURES = 200  # each is a column, so beyond this a rule keeps only their weighted sum
+MOST_FEATURES = 100  # each is a column, so beyond this a rule keeps only their weighted sum
 _SUM = "rule_score"
 _RESERVED = {*BUILT_IN, *OWN_FEATURES, MISMATCH, *Rules._fields, "label", "count"}
 _EXAMPLES = 5

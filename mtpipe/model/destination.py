@@ -62,8 +62,9 @@ def new_folder(output: Path) -> Iterator[Path]:
         if not home.exists():
             draft.rename(home)
             return
-        if taken := [name for name in sorted(names - earlier) if (home / name).exists()]:
-            raise InputError(f"{output / taken[0]} is not from an export, and would be lost. Move it away.")
+        for other in map(Path, sorted(_files_in(home) - earlier)):
+            if any(other.is_relative_to(name) or Path(name).is_relative_to(other) for name in names):
+                raise InputError(f"{output / other} is not from an export, and would be lost. Move it away.")
         write_json(home / MANIFEST, {"format": FORMAT, "files": sorted(names | earlier)})
         for name in earlier:  # all go first, so that a crash cannot leave a mixture of two models
             (home / name).unlink()

@@ -45,7 +45,7 @@ class StoredModel(NamedTuple):
 def find_model(name: str | os.PathLike[str]) -> StoredModel:
     """`name` is WORKDIR, WORKDIR:VARIANT, an exported model, or the config of another toolkit's model."""
     header_path = Path(name).absolute() / HEADER
-    if Path(name).is_file():
+    if Path(name).is_file() or (Path(name).suffix in (".ini", ".config") and not Path(name).exists()):
         from mtpipe.model.imported import converted  # which needs this module, and is slow to import
 
         header_path = converted(Path(name)) / HEADER

@@ -27,6 +27,10 @@ log = logging.getLogger(__name__)
 VERSION = 1  # raised when the same files come to give another model
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("MTPIPE_CACHE") or platformdirs.user_cache_dir("mtpipe")).absolute() / "models"
+
+
 def exported_text(config: Path) -> Path | None:
     """The way from raw text to tokens, which mtpipe's own exports have beside the config."""
     folder = config.with_name("text")
@@ -46,8 +50,7 @@ def converted(config: Path) -> Path:
     """The folder of the model as mtpipe keeps it."""
     given, text = read_config(config), exported_text(config)
     files = [*grammar_files(given), given.lm_file, *(sorted(text.iterdir()) if text else ())]
-    cache = Path(os.environ.get("MTPIPE_CACHE") or platformdirs.user_cache_dir("mtpipe")).absolute()
-    folder = cache / "models" / digest_value([FORMAT, VERSION, *map(digest_file, files)])
+    folder = cache_folder() / digest_value([FORMAT, VERSION, *map(digest_file, files)])
     try:
         lock = FileLock(made(folder.with_suffix(".lock"))).acquire()
     except OSError as error:

@@ -61,11 +61,11 @@ def overridden(document: dict[str, Any], overrides: Mapping[str, Any]) -> dict[s
         table: Any = document
         try:
             for part in outer:
-                table = table[part] if isinstance(table, list) else table.setdefault(str(part), {})
+                table = table[int(part)] if isinstance(table, list) else table.setdefault(str(part), {})
             table[last] = value
             if value is None:
                 del table[last]
-        except (AttributeError, IndexError, TypeError):
+        except (AttributeError, IndexError, TypeError, ValueError):
             raise InputError(f"--set {key}: the workflow has no such place. See docs/settings.md.") from None
     return document
 

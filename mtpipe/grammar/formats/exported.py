@@ -24,7 +24,7 @@ class Weights(NamedTuple):
         return Weights(lm, lm_unknown, glue, copy, word, {name: weights[name] for name in rule_features(features)})
 
     def by_name(self) -> dict[str, float]:
-        return self.rules | dict(zip(BUILT_IN, self[:-1], strict=True))  # type: ignore[arg-type]
+        return self.rules | dict(zip(BUILT_IN, self[:-1], strict=True))
 
     @property
     def boundary_score(self) -> float:

@@ -1,6 +1,7 @@
 """Another toolkit's model as its config describes it, and what the readers of configs share."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -99,10 +100,14 @@ class Line(NamedTuple):
         raise self.error(f"{name} does not exist. Check the path")
 
     def weight(self) -> tuple[str, float]:
-        name, *values = self.text.replace("=", " ").split() or [""]
-        if len(values) != 1:
+        if not (found := re.fullmatch(r"(\S+?)[\s=]+([^\s=]+)", self.text)):
             raise self.error("this is not a weight. Write a name and a number")
-        return name, self.real(values[0])
+        return found[1], self.real(found[2])
+
+    def option(self) -> tuple["Line", str, str]:
+        """The line, and the two sides of its `key = value`."""
+        key, _, value = self.text.partition("=")
+        return self, key.strip(), value.strip()
 
 
 def config_lines(path: Path) -> Iterator[Line]:

@@ -36,11 +36,11 @@ class IndexedText(NamedTuple):
 
 
 @bare_helper
-def _reach(side: I32, at: int, words: I32, place: int, last: int, step: int) -> int:
+def _reach(side: I32, at: int, words: I32, place: int, last: int, step: np.int64) -> int:
     """With side[at] on words[place], the nearest place for the side's end in one direction, up to `last`."""
     run, run_place = _NO_MATCH, place  # the gap before the current run of words, and where that gap ends for now
     while 0 <= at + step < len(side):
-        at, place = at + step, place + step
+        at, place = at + int(step), place + int(step)
         if (last - place) * step < 0:
             return _NO_MATCH
         if side[at] < 0:
@@ -48,7 +48,7 @@ def _reach(side: I32, at: int, words: I32, place: int, last: int, step: int) -> 
         elif side[at] != words[place]:
             if run == _NO_MATCH:
                 return _NO_MATCH
-            run_place += step
+            run_place += int(step)
             at, place = run, run_place
     return place
 

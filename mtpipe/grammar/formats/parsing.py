@@ -135,7 +135,7 @@ class RuleParser:
         if self._toolkit == "cdec":  # Joshua takes no notice of these numbers
             shown = source.number[source.is_gap]
             block.refuse((shown != _NONE) & (shown != gaps.number), "number the source gaps in order", gaps.row)
-        links = _links(block, 4, source, target)
+        links = _links(block, 4, source, target, checked=False)
         return _rules(block, lhs, source, target, gaps, target.number[target.is_gap], links)
 
     def _read_lhs(self, token: str) -> int:
@@ -144,7 +144,7 @@ class RuleParser:
 
     def _moses_rules(self, block: Block) -> Rules:
         (source, _), (target, lhs) = (_cut_lhs(block, self._side(block, *f)) for f in enumerate(("source", "target")))
-        gaps, links = _Gaps.of(source), _links(block, 3, source, target)
+        gaps, links = _Gaps.of(source), _links(block, 3, source, target, checked=True)
         number_at, paired = np.full(len(source.kind), _NONE), np.full(len(target.kind), _NONE)
         number_at[source.is_gap] = gaps.number
         paired[links.target] = number_at[links.source]
@@ -201,19 +201,19 @@ class _Links(NamedTuple):
     target: I64
 
 
-def _links(block: Block, field: int, source: _Side, target: _Side) -> _Links:
+def _links(block: Block, field: int, source: _Side, target: _Side, checked: bool) -> _Links:
+    """Unless `checked`, whatever is not a link within its rule is passed over: Thrax may put a count here."""
+
     def read(distinct: list[str]) -> I64:
         found = map(_LINK.fullmatch, distinct)
         return np.array([link.groups() if link else (_NONE, _NONE) for link in found], np.int64).reshape(-1, 2)
 
-    tokens = Tokens.of(block.field(field))
-    left, right = tokens.mapped(read).T
-    places = source.tokens.offsets[tokens.row] + left, target.tokens.offsets[tokens.row] + right
-    outside = (places[0] >= source.tokens.offsets[tokens.row + 1]) | (
-        places[1] >= target.tokens.offsets[tokens.row + 1]
-    )
-    block.refuse((left == _NONE) | outside, "is not a link within the rule. Write 0-1, from 0", tokens.row, tokens.text)
-    return _Links(tokens.row, left << LINK_SHIFT | right, *places)
+    tokens, sources, targets = Tokens.of(block.field(field)), source.tokens.offsets, target.tokens.offsets
+    row, (left, right) = tokens.row, tokens.mapped(read).T
+    good = (left != _NONE) & (left < np.diff(sources)[row]) & (right < np.diff(targets)[row])
+    block.refuse(~good & checked, "is not a link within the rule. Write links as 0-1, from 0", row, tokens.text)
+    row, left, right = row[good], left[good], right[good]
+    return _Links(row, left << LINK_SHIFT | right, sources[row] + left, targets[row] + right)
 
 
 def _cut_lhs(block: Block, side: _Side) -> tuple[_Side, I32]:

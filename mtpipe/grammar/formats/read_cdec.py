@@ -14,7 +14,7 @@ _WEIGHT_FILES = ("weights", "weights.txt", "weights.final")  # for a config that
 
 
 def read(path: Path) -> Given:
-    options = [(line, *map(str.strip, line.text.partition("#")[0].partition("=")[::2])) for line in config_lines(path)]
+    options = [line._replace(text=line.text.partition("#")[0]).option() for line in config_lines(path)]
     weights_file = _weights_file(path, [line.file(value) for line, key, value in options if key == "weights"])
     weights = dict(line.weight() for line in config_lines(weights_file))
     given, span = Given("cdec", [path, weights_file], rule_weights=weights, glue=weights.get("Glue", 0)), _DEFAULT_SPAN

@@ -1,7 +1,6 @@
 """Reading a joshua.config."""
 
 import re
-from collections import Counter
 from pathlib import Path
 
 from mtpipe.grammar.formats.given import Given, Line, Table, config_lines
@@ -15,16 +14,14 @@ _FLAG = re.compile(r"-[a-zA-Z]\S+")
 
 def read(path: Path) -> Given:
     given, lines = Given("joshua", [path], copy=0, copy_all=True), list(config_lines(path))
-    pairs = [(line, *line.text.split("=", 1)) for line in lines if "=" in line.text]
-    options = [(line, re.sub(r"[-_\s]", "", key).lower(), value.strip()) for line, key, value in pairs]
+    pairs = [line.option() for line in lines if "=" in line.text]
+    options = [(line, re.sub(r"[-_]", "", key).lower(), value) for line, key, value in pairs]
     weights = given.rule_weights
     for line, key, value in options:
         if key == "weightsfile":
             given.files.append(line.file(value))
-            summed = Counter[str]()
             for name, weight in map(Line.weight, config_lines(given.files[-1])):
-                summed.update({name: weight})  # type: ignore[dict-item]
-            weights |= summed
+                weights[name] = weights.get(name, 0) + weight
     weights |= dict(line.weight() for line in lines if "=" not in line.text)
 
     counted: list[str] = []  # the owners of rules that PhrasePenalty counts

@@ -24,7 +24,7 @@ _TO_MOSES, _TO_JOSHUA = str.maketrans(_MOSES), str.maketrans(_JOSHUA)
 _REFERENCES = {letter: f"&#{ord(letter)};" for letter in "&|<>[](*-"}
 _TO_REFERENCES, _REFERENCE = str.maketrans(_REFERENCES), re.compile("|".join(_REFERENCES.values()))
 # A separator, a gap, the LM's own symbols, an empty arc, or the start of a lattice or of SGML.
-_SYNTAX = re.compile(r"\|\|\||^\[.+\]$|^<(/?s|unk|UNK)>$|^\*EPS\*$|^\(\(\(|^<(?i:seg)")
+_SYNTAX = re.compile(r"\|\|\||^\[.+\]$|^\\*<(/?s|unk|UNK)>$|^\*EPS\*$|^\(\(\(|^<(?i:seg)")
 _MAY_CHANGE = r"""[&|<>'"\[\](*]|-(lsb|rsb|pipe)"""
 _LABEL_SYNTAX = re.compile(rf"[%,\[\]|<>\s]|^G(?={GOAL[1:]}$|oal$)")  # cdec keeps `Goal` for itself
 

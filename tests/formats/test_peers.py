@@ -1,0 +1,66 @@
+"""cdec, Moses and Moses2 decode exported models as mtpipe does."""
+
+import gzip
+import os
+import subprocess
+from itertools import islice
+
+import pytest
+
+import mtpipe
+from mtpipe.grammar.formats.spelling import read_word
+from tests.formats.corpus import WIDE
+
+WORKFLOW = """
+source = "ja"
+target = "en"
+decode.weights = { is_glue_rule = -0.3, rule_count = -0.17, given_lhs = 0.07, length_balance = -0.11 }
+data.tokenized = true
+data.train = [{ source = "src", target = "en", alignments = "align", trees = "trees" }]
+variants.hiero.grammar.kind = "hiero"
+variants.samt.grammar.kind = "samt"
+"""
+MOSES = "-v 0 -cube-pruning-pop-limit 2000 -stack 2000 -n-best-list best 1 < input.txt"
+COMMANDS = {
+    "cdec": "cdec -c cdec.ini --cubepruning_pop_limit 2000 -k 1 --quiet < input.txt > best",
+    "moses": f"moses -f moses.ini -beam-threshold 0 {MOSES}",
+    "moses2": f"moses2 -f moses2.ini {MOSES}",
+    "moses2-probing": f"$(sed -n 's/^# First run: //p' moses2-probing.ini) && moses2 -f moses2-probing.ini {MOSES}",
+}
+
+
+@pytest.fixture(scope="module")
+def real(peers, shared, client, tmp_path_factory):
+    """The input is the starts of unseen sentences, less the words that training did not have."""
+    folder, parts = tmp_path_factory.mktemp("real"), {}
+    for part in ("src", "en", "align", "trees"):
+        with gzip.open(shared / "bench" / "ja-en" / f"train.{part}.gz", "rt") as file:
+            parts[part] = list(islice(file, 410))
+        (folder / part).write_text("".join(parts[part][:400]))
+    known = set("".join(parts["src"][:400]).split())
+    lines = [" ".join([word for word in line.split() if word in known][:7]) for line in parts["src"][400:]]
+    (folder / "input").write_text("\n".join(lines) + "\n")
+    (folder / "workflow.toml").write_text(WORKFLOW)
+    mtpipe.run(folder / "workflow.toml", folder / "work", cluster=client, until="tune")
+    return folder
+
+
+@pytest.mark.parametrize("variant", ["hiero", "samt"])
+@pytest.mark.parametrize("corpus", ["real", "awkward"])
+@pytest.mark.parametrize("decoder", COMMANDS)
+def test_the_peer_gives_the_same_translations_and_scores(peers, request, tmp_path, decoder, corpus, variant):
+    folder, toolkit = request.getfixturevalue(corpus), "cdec" if decoder == "cdec" else "moses"
+    system, model = f"{folder}/work:{variant}", tmp_path / "model"
+    mtpipe.export(system, "model", model, format=toolkit, filter=folder / "input", one_score="probing" in decoder)
+    environment = os.environ | {"PATH": f"{peers.absolute()}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(COMMANDS[decoder], shell=True, cwd=model, env=environment, capture_output=True, timeout=120)
+    assert done.returncode == 0, done.stderr[-1000:]
+
+    translator = mtpipe.Translator.load(system, WIDE)
+    constant = 0 if toolkit == "cdec" else translator.weights["is_glue_rule"] + 2 * translator.weights["word_count"]
+    expected = translator.nbest((folder / "input").read_text().splitlines(), 5)
+    for line, own in zip((model / "best").read_text().splitlines(), expected, strict=True):
+        _, text, _, score = line.split("|||")[:4]
+        assert float(score) - constant == pytest.approx(own[0].score, abs=1e-3)
+        tied = [one.text for one in own if one.score > own[0].score - 1e-3]
+        assert " ".join(read_word(word, toolkit) for word in text.split()) in tied
