@@ -3,22 +3,22 @@
 import numpy as np
 
 from mtpipe.core.hashing import Groups, group
-from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.grammar import Pruning
 from mtpipe.grammar.compact import SOURCE, Compact
 from mtpipe.grammar.counts import total_of
 from mtpipe.grammar.features import Totals, features
 from mtpipe.grammar.lexicon import Lexicon, lexical_weights
+from mtpipe.grammar.matching import IndexedText
 from mtpipe.grammar.rules import RuleTable, labelled
-from mtpipe.grammar.select import can_apply, select
+from mtpipe.grammar.select import select
 
 
 def estimate(
-    counted: Compact, lexicon: Lexicon, totals: Totals, settings: Pruning, text: Ragged | None
+    counted: Compact, lexicon: Lexicon, totals: Totals, settings: Pruning, text: IndexedText | None
 ) -> tuple[RuleTable, list[str]]:
     """The kept rules in order, with their counts and features, and the features' names. `text` filters them."""
     if text is not None:  # a source side goes or stays whole, so no total changes
-        counted = counted.take(np.flatnonzero(can_apply(counted.part(SOURCE), text)))
+        counted = counted.take(np.flatnonzero(text.matches(counted.part(SOURCE))))
     rules, count, has_labels = counted.rules(), counted.columns["count"], "labelled_target_total" in counted.columns
     sources = group(rules.source)
     shapes = group(rules.target, sources) if has_labels else Groups.singletons(len(count))

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from mtpipe.core.arrays import I32, I64, Bools
-from mtpipe.core.hashing import EMPTY, Groups, empty_slots, find_slot, hash_rows, mix
-from mtpipe.core.jit import kernel
-from mtpipe.core.ragged import Ragged
+from mtpipe.core.arrays import I32, I64
+from mtpipe.core.hashing import Groups, hash_rows
 from mtpipe.core.settings.grammar import Pruning
 from mtpipe.core.sorting import columns_of, order_by, ranks_of
 from mtpipe.grammar.rules import RuleTable
@@ -47,29 +45,3 @@ def _place_in_run(keys: I32) -> I64:
     """For sorted keys, how many equal ones come before each."""
     positions = np.arange(len(keys))
     return positions - np.maximum.accumulate(np.where(np.diff(keys, prepend=-1) != 0, positions, 0))
-
-
-def can_apply(sides: Ragged, text: Ragged) -> Bools:
-    """For each source side: does each of its runs of words occur somewhere in the text?"""
-    return _can_apply(sides, text, int(sides.lengths().max(initial=0)))
-
-
-@kernel
-def _can_apply(sides: Ragged, text: Ragged, longest: int) -> Bools:
-    ngrams = empty_slots(len(text.values) * longest)
-    for line in range(len(text.offsets) - 1):
-        for start in range(text.offsets[line], text.offsets[line + 1]):
-            key = 0
-            for at in range(start, min(start + longest, text.offsets[line + 1])):
-                key = np.int64(mix(key, text.values[at]) >> np.uint64(1))
-                ngrams[find_slot(ngrams, key)] = key
-    applies = np.ones(len(sides.offsets) - 1, np.bool_)
-    for side in range(len(applies)):
-        key = 0
-        for at in range(sides.offsets[side], sides.offsets[side + 1]):
-            if sides.values[at] < 0:
-                key = 0
-            else:
-                key = np.int64(mix(key, sides.values[at]) >> np.uint64(1))
-                applies[side] &= ngrams[find_slot(ngrams, key)] != EMPTY
-    return applies

@@ -11,13 +11,11 @@ import pyarrow.parquet as pq
 from mtpipe.core.files import read_json, shards_in
 from mtpipe.core.workdir import System
 from mtpipe.grammar.formats.columns import BLOCK_LINES
-from mtpipe.grammar.formats.matching import IndexedText
+from mtpipe.grammar.matching import ANY_SPAN, IndexedText
 from mtpipe.grammar.rules import RuleTable
 from mtpipe.text.pipeline import TextPipeline
 from mtpipe.text.reading import read_lines
 from mtpipe.text.vocabulary import encode, read_words
-
-ANY_SPAN = 2**31
 
 
 class StoredRules(NamedTuple):

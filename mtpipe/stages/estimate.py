@@ -17,6 +17,7 @@ from mtpipe.grammar.compact import Compact
 from mtpipe.grammar.estimate import estimate
 from mtpipe.grammar.features import Totals
 from mtpipe.grammar.lexicon import Lexicon
+from mtpipe.grammar.matching import IndexedText
 from mtpipe.stages.job import Job, Summary
 from mtpipe.syntax.labellers import are_simple
 from mtpipe.text.pipeline import TextPipeline
@@ -39,8 +40,14 @@ def run(job: Job) -> Summary:
 def _read_filter(out: Path, files: tuple[str, ...], encoding: str, inputs: dict[str, Path]) -> None:
     lines = [line for file in files for line in read_lines(file, encoding)]
     tokens = TextPipeline.load(inputs["prepare/text"]).source_tokens(lines)
-    text = encode(tokens, read_words(inputs["prepare/vocab"] / "source.parquet"))
-    np.savez(out / SCRATCH / "filter.npz", **text._asdict())
+    words = read_words(inputs["prepare/vocab"] / "source.parquet")
+    np.savez(out / SCRATCH / "filter.npz", *encode(tokens, words), len(words))
+
+
+@lru_cache(1)
+def _filter(path: Path) -> IndexedText:
+    offsets, values, vocabulary = np.load(path).values()
+    return IndexedText.of(Ragged(offsets, values), int(vocabulary))
 
 
 @lru_cache(1)
@@ -51,7 +58,7 @@ def _totals(corpus: Path) -> Totals:
 
 def _estimate(out: Path, bucket: int, counted: Path, pruning: Pruning, filter_file: Path | None) -> dict[str, Any]:
     table = Compact.from_arrow(read_bucket(shards_in(counted / "rules"), bucket))
-    text = Ragged(**np.load(filter_file)) if filter_file else None
+    text = _filter(filter_file) if filter_file else None
     lexicon = Lexicon.load(counted / "corpus" / "lexicon")
     kept, features = estimate(table, lexicon, _totals(counted / "corpus"), pruning, text)
     path = made(out / "rules" / shard_name(bucket))

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mtpipe.core.ragged import Ragged
-from mtpipe.grammar.formats.matching import IndexedText
+from mtpipe.grammar.matching import IndexedText
 
 
 def covers(side, words):

@@ -3,6 +3,7 @@
 import gzip
 import math
 import random
+import re
 from collections import Counter
 from itertools import islice
 
@@ -151,8 +152,8 @@ def test_pruning_follows_the_totals(corpus, tmp_path):
     )
     assert kept and all(row == everything[rule] for rule, row in kept.items())
     for side in {rule[0] for rule in everything}:
-        runs = " ".join(words[symbol] if symbol >= 0 else "|" for symbol in side).split("|")
-        applies = all(run.strip() in "a b unseen c" for run in runs)
+        pattern = " ".join(words[symbol] if symbol >= 0 else ".+" for symbol in side)
+        applies = re.search(rf"\b{pattern}\b", "a b unseen c")
         counts = [
             sorted((row["count"] for r, row in table.items() if r[0] == side), reverse=True)
             for table in (everything, kept)

@@ -14,6 +14,7 @@ from mtpipe.core.jit import bare_helper, kernel
 from mtpipe.core.ragged import Ragged
 from mtpipe.grammar.formats.columns import rows_of
 
+ANY_SPAN = 1 << 30
 _NO_MATCH = -1
 
 
@@ -29,7 +30,7 @@ class IndexedText(NamedTuple):
         places = np.argsort(text.values, kind="stable")[len(text.values) - len(known) :]
         return IndexedText(text, rows_of(text.offsets), offsets_of(np.bincount(known, minlength=vocabulary)), places)
 
-    def matches(self, sides: Ragged, max_span: int) -> Bools:
+    def matches(self, sides: Ragged, max_span: int = ANY_SPAN) -> Bools:
         """For each side: does it match some span of at most so many words? One without words is taken to."""
         distinct = group(sides)
         return _matches(self, sides.take(distinct.first), max_span)[distinct.of_row]
