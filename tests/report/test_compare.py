@@ -5,7 +5,7 @@ import statistics
 import pytest
 
 import mtpipe
-from tests.projects import WORKFLOW, report_of, run_args
+from tests.projects import WORKFLOW, made, report_of, run_args
 
 VARIANTS = "[variants]\ngood = {}\nsame.evaluate = {}\nbad.decode.weights = { word_count = 40, lm = 0 }\n"
 
@@ -38,10 +38,12 @@ def test_rows_agree_with_the_report_and_tell_a_loss_from_a_tie(workdir, cli):
 
 
 def test_seeds_give_mean_and_spread(project, cli):
+    assert cli(*run_args(project), "--set", "tune.rounds=4").status == 0
     outcome = cli("compare", project / "work", "--seeds", 3)
     assert outcome.status == 0 and "±" in outcome.out and len(outcome.out.splitlines()) == 3
     runs = report_of(project / "work")["variants"].values()
-    assert len({json.dumps(run["tune"]["weights"]) for run in runs}) == 3
+    assert [made(run) - {"decode", "evaluate"} for run in runs] == [set(), {"tune"}, {"tune"}]
+    assert all(len(run["tune"]["dev_bleu"]) > 2 for run in runs)  # the last run's --set still holds
     scores = [run["scores"]["test"]["bleu"] for run in runs]
     (row,) = mtpipe.compare(f"{project}/work:main")
     assert row["seeds"] == 3
