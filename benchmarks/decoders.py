@@ -1,0 +1,97 @@
+"""Running decoders over a pipe, a line at a time, so that loading and translating are timed apart."""
+
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+import mtpipe
+from benchmarks.corpus import Corpus
+from benchmarks.measuring import find_peer, timed
+
+_MOSES = "-threads 1 -v 0 -output-hypo-score -cube-pruning-pop-limit"
+
+
+class Running:
+    def __init__(self, process: "subprocess.Popen[str]") -> None:
+        self._process = process
+
+    def translate(self, line: str) -> str:
+        assert self._process.stdin and self._process.stdout
+        print(line, file=self._process.stdin, flush=True)
+        if not (answer := self._process.stdout.readline()):
+            raise SystemExit(f"{self._process.args} ended without translating: {line}")
+        return answer
+
+    def cpu_s(self) -> float:
+        return float(sum(psutil.Process(self._process.pid).cpu_times()[:2]))
+
+
+@contextmanager
+def started(command: list[str], folder: Path) -> Iterator[Running]:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, cwd=folder, encoding="utf-8", **pipes) as process:
+        try:
+            yield Running(process)
+        finally:
+            process.kill()
+
+
+def first_translation(command: list[str], folder: Path, line: str) -> tuple[float, float]:
+    """Wall and CPU seconds, from starting the program."""
+    begun = time.perf_counter()
+    with started(command, folder) as decoder:
+        decoder.translate(line)
+        return time.perf_counter() - begun, decoder.cpu_s()
+
+
+class Peer(NamedTuple):
+    name: str
+    program: Path
+    options: str  # the pop limit comes next
+    folder: Path  # the exported model
+
+    def command(self, pop_limit: int) -> list[str]:
+        return [str(self.program), *self.options.split(), str(pop_limit)]
+
+    def lines(self) -> list[str]:
+        return (self.folder / "input.txt").read_text(encoding="utf-8").splitlines()
+
+    def score(self, answer: str) -> float:
+        """The model score in a line of output, as mtpipe counts it."""
+        if self.name == "cdec":
+            return float(answer.split("|||")[3])
+        constant = re.findall(r"plus (\S+)\.\n", (self.folder / "moses.ini").read_text(encoding="utf-8"))[0]
+        return float(answer.split()[0]) - float(constant)
+
+
+@contextmanager
+def exported_peers(corpus: Corpus, text: Path, folders: list[Path], one_score: bool = True) -> Iterator[list[Peer]]:
+    """The decoders that can be found, each with the corpus' model filtered to the text.
+
+    One score a rule is the form that they load and decode fastest.
+    """
+    root, peers = corpus.folder / "exported", []
+    shutil.rmtree(root, ignore_errors=True)
+    for name, toolkit, options in (
+        ("Moses2", "moses", f"-f moses2-probing.ini {_MOSES}"),
+        ("Moses", "moses", f"-f moses.ini {_MOSES}"),
+        ("cdec", "cdec", "-c cdec.ini --quiet -k 1 --cubepruning_pop_limit"),
+    ):
+        if not (program := find_peer(name.lower(), folders)):
+            continue
+        if not (folder := root / toolkit).exists():
+            mtpipe.export(corpus.workdir, "model", folder, format=toolkit, filter=text, one_score=one_score)
+        if name == "Moses2":
+            first_line = (folder / "moses2-probing.ini").read_text(encoding="utf-8").partition("\n")[0]
+            builder, *arguments = first_line.removeprefix("# First run: ").split()
+            timed(find_peer(builder, folders) or builder, *arguments, cwd=folder, env={"LC_ALL": "C"})
+        peers.append(Peer(name, program, options, folder))
+    yield peers
+    shutil.rmtree(root, ignore_errors=True)
