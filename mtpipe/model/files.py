@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import read_json
 from mtpipe.core.store import check_format
-from mtpipe.core.workdir import System
+from mtpipe.core.workdir import System, WorkDir
 
 HEADER = "model.json"
 WEIGHTS = "weights/weights.json"  # in the tune stage's artifact
+_CONFIGS = ("cdec.ini", "moses.ini", "joshua.config")
 
 
 class ModelFiles(NamedTuple):
@@ -45,10 +46,10 @@ class StoredModel(NamedTuple):
 def find_model(name: str | os.PathLike[str]) -> StoredModel:
     """`name` is WORKDIR, WORKDIR:VARIANT, an exported model, or the config of another toolkit's model."""
     header_path = Path(name).absolute() / HEADER
-    if Path(name).is_file() or (Path(name).suffix in (".ini", ".config") and not Path(name).exists()):
+    if not header_path.is_file() and (config := _config(Path(name))):
         from mtpipe.model.imported import converted  # which needs this module, and is slow to import
 
-        header_path = converted(Path(name)) / HEADER
+        header_path = converted(config) / HEADER
     try:
         if header_path.is_file():
             header = read_json(header_path)
@@ -57,6 +58,14 @@ def find_model(name: str | os.PathLike[str]) -> StoredModel:
         return in_workdir(System.open(name))
     except (OSError, ValueError, KeyError) as error:
         raise damaged(name, error) from None
+
+
+def _config(path: Path) -> Path | None:
+    """The config that a name stands for: itself, or the one in its folder."""
+    if not path.is_dir():
+        return path if path.is_file() or path.suffix in (".ini", ".config") else None
+    inside = (path / name for name in _CONFIGS if (path / name).is_file())
+    return None if WorkDir(path).exists() else next(inside, None)
 
 
 def damaged(name: object, error: Exception) -> InputError:

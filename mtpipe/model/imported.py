@@ -10,7 +10,7 @@ import platformdirs
 from filelock import FileLock
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import digest_file, digest_value, made, read_json, shards_in, write_json
+from mtpipe.core.files import digest_file, digest_value, made, read_json, shards_in, write_json, write_text
 from mtpipe.core.store import FORMAT
 from mtpipe.grammar.formats.configs import read_config
 from mtpipe.grammar.formats.given import Given
@@ -25,6 +25,7 @@ from mtpipe.text.pipeline import TextOptions, TextPipeline
 log = logging.getLogger(__name__)
 
 VERSION = 1  # raised when the same files come to give another model
+_LARGE = 1 << 26  # bytes
 
 
 def cache_folder() -> Path:
@@ -50,13 +51,12 @@ def converted(config: Path) -> Path:
     """The folder of the model as mtpipe keeps it."""
     given, text = read_config(config), exported_text(config)
     files = [*grammar_files(given), given.lm_file, *(sorted(text.iterdir()) if text else ())]
-    folder = cache_folder() / digest_value([FORMAT, VERSION, *map(digest_file, files)])
     try:
+        folder = cache_folder() / digest_value([FORMAT, VERSION, *map(_digest, files)])
         lock = FileLock(made(folder.with_suffix(".lock"))).acquire()
     except OSError as error:
-        raise InputError(
-            f"{folder.parent} cannot be written: {error.strerror}. Set MTPIPE_CACHE to a folder."
-        ) from None
+        remedy = "Check its permissions, or set MTPIPE_CACHE to a folder that can be written"
+        raise InputError(f"{error.filename}: {error.strerror}. {remedy}.") from None
     with lock:
         if not _is_whole(folder):
             log.info("Converting %s into %s. This happens once for these files.", config, folder)
@@ -64,6 +64,18 @@ def converted(config: Path) -> Path:
     for note in read_json(folder / HEADER)["notes"]:
         log.warning(note)
     return folder
+
+
+def _digest(path: Path) -> str:
+    """A large file is read again only when the file system says that it has changed."""
+    status = path.stat()
+    if status.st_size < _LARGE:
+        return digest_file(path)
+    stamp = [str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    known = cache_folder() / f"{digest_value(stamp)}.digest"
+    if not known.is_file():
+        write_text(known, digest_file(path))
+    return known.read_text()
 
 
 def _sizes(folder: Path) -> dict[str, int]:

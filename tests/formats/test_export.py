@@ -103,7 +103,7 @@ def test_filtering_and_one_score_change_no_translation(awkward, tmp_path, caplog
 def test_a_raw_text_model_keeps_its_tokeniser(project, tmp_path):
     mtpipe.export(project / "work", "model", tmp_path / "m", format="cdec")
     lines = (project / "test.tr").read_text().splitlines()[:3]
-    assert_same(best(tmp_path / "m" / "cdec.ini", lines, n=3), best(project / "work", lines, n=3))
+    assert_same(best(tmp_path / "m", lines, n=3), best(project / "work", lines, n=3))
 
 
 def test_nothing_of_the_user_is_lost(awkward, tmp_path):

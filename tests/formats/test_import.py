@@ -157,7 +157,9 @@ def test_very_many_weights_are_summed(tmp_path):
     assert found.score == pytest.approx(expected) and "rule_score" in found.features
 
 
-def test_a_model_is_converted_once_for_its_content(tmp_path, cli, conversions):
+@pytest.mark.parametrize("large", [0, 1 << 26])
+def test_a_model_is_converted_once_for_its_content(tmp_path, cli, conversions, monkeypatch, large):
+    monkeypatch.setattr("mtpipe.model.imported._LARGE", large)
     config, source = written(tmp_path, CDEC), tmp_path / "input"
     source.write_text("gato\n")
 

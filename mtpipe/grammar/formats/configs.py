@@ -14,7 +14,12 @@ _PEEK = 10_000  # lines
 
 def read_config(path: Path) -> Given:
     """Tells the toolkit by the content. Reads the weights, but no more than the start of a grammar."""
-    lines = [line.text for line in islice(config_lines(path), _PEEK)]
+    try:
+        lines = [line.text for line in islice(config_lines(path), _PEEK)]
+    except InputError:
+        if not path.is_file():
+            raise
+        lines = []  # it is not text
     for pattern, reader in _TELLTALES.items():
         if any(re.match(pattern, line) for line in lines):
             given: Given = reader.read(path.absolute())
