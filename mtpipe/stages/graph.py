@@ -34,7 +34,7 @@ _PAIRS = ("prepare/pairs", "prepare/vocab")
 _MODEL = ("prepare/text", "prepare/vocab", "pack", "lm")
 STAGES = (
     Stage("prepare", (), ("source", "target", "data", "text")),
-    Stage("parse", (*_PAIRS, "prepare/trees"), ("target", "parse", "grammar.needs_trees")),
+    Stage("parse", (*_PAIRS, "prepare/trees"), ("target", "parse", "grammar.needs_trees"), version=2),
     Stage("align", (*_PAIRS, "prepare/links"), ("align",)),
     Stage("lm", (*_PAIRS, "prepare/mono"), ("lm",)),
     Stage("extract", (*_PAIRS, "align"), _keys("grammar", Labelling, Extraction), ("parse", "prepare/supertags")),

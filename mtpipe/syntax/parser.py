@@ -145,7 +145,7 @@ def _span_scores(tape: Tape, batch: Batch, fences: Value) -> Value:
         starts.receive((gradient @ right).swapaxes(0, 1).reshape(starts.data.shape))
         ends.receive((gradient.swapaxes(1, 2) @ left).swapaxes(0, 1).reshape(ends.data.shape))
 
-    return tape.record(np.ascontiguousarray(left @ right.swapaxes(1, 2)), backward)
+    return tape.record(np.ascontiguousarray(tape.product(left, right.swapaxes(1, 2))), backward)
 
 
 def _label_scores(tape: Tape, batch: Batch, fences: Value, spans: Spans) -> Value:

@@ -96,6 +96,14 @@ def test_loss_and_gradients_agree_with_the_plain_network(lengths, seed):
         assert slope == pytest.approx(norm, rel=0.03, abs=0.02), name
 
 
+@given(st.integers(1, 3000), st.integers(1, 40), st.integers(0, 1000))
+def test_products_are_those_of_integers_whatever_their_size(limit, rows, seed):
+    rng = np.random.default_rng(seed)
+    left, right = rng.integers(-limit, limit, (rows, 300)), rng.integers(-limit, limit, (300, 50))
+    product = Tape({}).product((left / 256).astype(np.float32), (right / 512).astype(np.float32))
+    assert np.array_equal(product, ((left @ right) / 2**17).astype(np.float32))
+
+
 @given(st.integers(0, 1000))
 def test_adam_agrees_with_its_formula_and_leaves_other_rows_alone(seed):
     rng = np.random.default_rng(seed)

@@ -42,7 +42,7 @@ def _lstm(tape: Tape, name: str, x: Value, width: int, dropout: float) -> Value:
     mask, recurrent = tape.mask(width, units, dropout), np.zeros((width, _GATES * units), np.float32)
     for at in range(length):
         if at:
-            np.matmul(states[at] * mask, matrix, out=recurrent)
+            np.matmul(states[at] * mask, matrix, out=recurrent)  # exact: states are rounded, and within 1 of zero
         _step(gates[at], recurrent, cells[at], cells[at + 1], states[at + 1])
 
     def backward(gradient: F32) -> None:

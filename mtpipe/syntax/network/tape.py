@@ -3,6 +3,7 @@
 A sentence's result must not depend on its batch, but BLAS orders its sums by the shapes that it is given. So a trained
 model's weights are multiples of 1/512, and whatever they multiply is first rounded to a multiple of 1/256. Every
 product is then a multiple of 2**-17, and float32 adds those exactly, in any order, while the sums stay below 128.
+Where they might not, `product` adds in float64, which is exact too.
 """
 
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from mtpipe.core.arrays import F32, I32, I64
 from mtpipe.core.jit import bare_kernel
 
 WEIGHT_STEPS, VALUE_STEPS = 512, np.float32(256)
+_EXACT = 127  # just under 2**24 times the step of a product
 EMBEDDING = "embedding"
 IGNORED = -1  # as a right answer: no loss for this row
 
@@ -61,6 +63,14 @@ class Tape:
     def rounded(self, data: F32) -> F32:
         return data if self.rng is not None else np.rint(data * VALUE_STEPS) / VALUE_STEPS
 
+    def product(self, left: F32, right: F32) -> F32:
+        """Of rounded matrices, or stacks of them. No sum exceeds its row's norm times its column's."""
+        if self.rng is None:
+            rows, columns = np.einsum("...ik,...ik->...i", left, left), np.einsum("...kj,...kj->...j", right, right)
+            if rows.max() * columns.max() > _EXACT**2:
+                return (left.astype(np.float64) @ right.astype(np.float64)).astype(np.float32)
+        return left @ right
+
     def mask(self, rows: int, units: int, rate: float) -> F32:
         """Dropout's factors."""
         if self.rng is None:
@@ -91,7 +101,7 @@ class Tape:
 
     def dense(self, name: str, x: Value) -> Value:
         matrix = self.weights[name]
-        result = self.rounded(x.data) @ matrix
+        result = self.product(self.rounded(x.data), matrix)
         result += self.weights[f"{name}.bias"]
 
         def backward(gradient: F32) -> None:
