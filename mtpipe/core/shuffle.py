@@ -1,16 +1,20 @@
-"""A shuffle through files: each map task writes one Parquet file with a row group for each bucket."""
+"""A shuffle through files: each map task writes one Arrow file with a record batch for each bucket.
+
+Not Parquet: every reader would parse the footer of all the buckets, which makes a shuffle cubic in their number.
+"""
 
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from mtpipe.core.arrays import I64, offsets_of
+from mtpipe.core.arrays import I64, offsets_of, one_chunk
 
 MAX_BUCKETS = 256  # reads grow as maps times buckets
-FAST_PARQUET = {"compression": "lz4", "use_dictionary": False, "write_statistics": False}
+FAST_PARQUET = {"compression": "snappy", "use_dictionary": False, "write_statistics": False}
+_ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 
 
 def bucket_count(rows: int, rows_per_bucket: int) -> int:
@@ -28,14 +32,15 @@ def write_buckets(path: Path, buckets: Iterable[pa.Table]) -> None:
     """Writes one table for each bucket, in order. Empty ones keep their place."""
     tables = iter(buckets)
     first = next(tables)
-    with pq.ParquetWriter(path, first.schema, **FAST_PARQUET) as writer:
-        writer.write_table(first, row_group_size=max(1, len(first)))
-        for table in tables:
-            writer.write_table(table, row_group_size=max(1, len(table)))
+    with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_batch(pa.record_batch(list(map(one_chunk, table.columns)), schema=table.schema))
 
 
 def read_bucket(paths: Iterable[Path], bucket: int) -> pa.Table:
-    """One bucket's rows from every map task's file, in the order of the files."""
-    return pa.concat_tables(
-        pq.ParquetFile(path, memory_map=True).read_row_group(bucket, use_threads=False) for path in paths
-    )
+    """One bucket's rows from every map task's file, in the order of the files. Integer columns may differ in width."""
+    tables = []
+    for path in paths:
+        with pa.OSFile(str(path)) as file:
+            tables.append(pa.Table.from_batches([pa.ipc.open_file(file, options=_ONE_THREAD).get_batch(bucket)]))
+    return pa.concat_tables(tables, promote_options="permissive")

@@ -39,7 +39,7 @@ def total_of(groups: Groups, counts: I64) -> I64:
 
 def merge(found: Compact, corpora: int, has_labels: bool) -> Compact:
     """One row a rule, with its commonest links, its count, its count in each corpus, its first line and totals."""
-    rules, counts = group(found.part(HEADER, LABELS)), found.columns["count"].astype(np.int64)
+    rules, counts = group(found.part(HEADER, LABELS)), found.columns["count"]
     repeated = np.flatnonzero(np.bincount(rules.of_row)[rules.of_row] > 1)
     links, chosen = found.rows.take(repeated), rules.first.copy()  # equal rules differ in just their links
     _choose(chosen, repeated, rules.of_row, group(links), counts, hash_rows(links).view(np.int64))
@@ -47,10 +47,8 @@ def merge(found: Compact, corpora: int, has_labels: bool) -> Compact:
     np.minimum.at(first_line, rules.of_row, found.columns["line"])
     merged = Compact(found.rows.take(chosen), {"count": rules.total(counts), "first_line": first_line})
     if corpora > 1:
-        by_corpus = np.zeros((corpora, len(chosen)), np.int32)
-        np.add.at(
-            by_corpus.ravel(), found.columns["corpus"] * np.int64(len(chosen)) + rules.of_row, found.columns["count"]
-        )
+        by_corpus = np.zeros((corpora, len(chosen)), np.int64)
+        np.add.at(by_corpus.ravel(), found.columns["corpus"] * len(chosen) + rules.of_row, counts)
         merged.columns.update({f"count_{index}": column for index, column in enumerate(by_corpus)})
     target, count = merged.part(TARGET), merged.columns["count"]
     merged.columns["target_total"] = total_of(group(anonymous(target)), count)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from mtpipe.core.arrays import F32, I64, to_numpy
+from mtpipe.core.arrays import F32, F64, I32, I64, to_numpy
 from mtpipe.core.hashing import empty_slots, find_slot
-from mtpipe.core.jit import kernel
+from mtpipe.core.jit import bare_inline, kernel
 from mtpipe.core.ragged import Ragged
 from mtpipe.grammar.rules import Rules
 from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT, Pairs
@@ -20,6 +20,7 @@ _NULL = -1  # what an unlinked word is counted as linked to
 class Lexicon(NamedTuple):
     keys: I64  # a hash table of word pairs
     probabilities: F32  # for each slot: p(target | source), p(source | target)
+    given_null: F32  # [side, word], for target words and then source words
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True)
@@ -63,7 +64,11 @@ def estimate_lexicon(shards: Iterable[pa.Table]) -> Lexicon:
     table = _summed(held)
     keys, counts = to_numpy(table["key"], np.int64), to_numpy(table["count"], np.int64)
     given = [counts / np.bincount(words, counts)[words] for words in (keys >> 32, keys & 0xFFFFFFFF)]
-    return Lexicon(*_hashed(keys, np.stack(given, axis=1).astype(np.float32)))
+    words = np.stack([keys & 0xFFFFFFFF, keys >> 32]) - 1
+    given_null = np.zeros((2, words.max(initial=0) + 1), np.float32)
+    for side, unlinked in enumerate(words[::-1] == _NULL):
+        given_null[side, words[side, unlinked]] = given[side][unlinked]
+    return Lexicon(*_hashed(keys, np.stack(given, axis=1).astype(np.float32)), given_null)
 
 
 def _summed(tables: list[pa.Table]) -> pa.Table:
@@ -101,15 +106,19 @@ def _weigh(rules: Rules, lexicon: Lexicon, longest: int) -> np.ndarray:
             for side, position in enumerate((j, i)):
                 sums[side, position] += lexicon.probabilities[slot, side]
                 linked[side, position] += 1
-        for side, (offsets, symbols) in enumerate((target, source)):
-            product = 1.0
-            for position in range(offsets[row + 1] - offsets[row]):
-                word = symbols[offsets[row] + position]
-                if linked[side, position]:
-                    product *= sums[side, position] / linked[side, position]
-                    sums[side, position] = linked[side, position] = 0
-                elif word >= 0:
-                    product *= lexicon.probabilities[find_slot(lexicon.keys, (word + 1) << 32 * side), side]
-                    weights[3 - side, row] += 1
-            weights[side, row] = max(product, 1e-300)
+        weights[0, row], weights[3, row] = _weigh_side(target, row, 0, lexicon, sums, linked)
+        weights[1, row], weights[2, row] = _weigh_side(source, row, 1, lexicon, sums, linked)
     return weights
+
+
+@bare_inline
+def _weigh_side(symbols: Ragged, row: int, side: int, lexicon: Lexicon, sums: F64, linked: I32) -> tuple[float, int]:
+    """The product over a side's words, and how many have no link. It clears their sums, and branches on no word."""
+    product, unlinked = 1.0, 0
+    for position in range(symbols.offsets[row + 1] - symbols.offsets[row]):
+        word, links = symbols.values[symbols.offsets[row] + position], linked[side, position]
+        is_gap, is_alone = word < 0, (word >= 0) & (links == 0)
+        product *= sums[side, position] / max(1, links) + is_alone * lexicon.given_null[side, max(0, word)] + is_gap
+        unlinked += is_alone
+        sums[side, position] = linked[side, position] = 0
+    return max(product, 1e-300), unlinked

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from mtpipe.core.files import made, read_json, shard_name, shards_in
 from mtpipe.core.ragged import Ragged
-from mtpipe.core.shuffle import read_bucket, split_rows, write_buckets
+from mtpipe.core.shuffle import read_bucket, write_buckets
 from mtpipe.core.sorting import range_of_rows
 from mtpipe.core.store import SCRATCH
 from mtpipe.grammar.compact import SOURCE, Compact
@@ -30,8 +30,7 @@ def _count(out: Path, bucket: int, extracted: Path) -> int:
     found = Compact.from_arrow(read_bucket(sorted((extracted / "rules").iterdir()), bucket))
     table = merge(found, header["corpora"], header["labelled"])
     ranges = range_of_rows(table.part(SOURCE), Ragged.from_lists(header["source_bounds"]))
-    parts = split_rows(ranges, header["source_buckets"])
-    write_buckets(made(out / "rules" / shard_name(bucket)), (table.take(rows).to_arrow() for rows in parts))
+    write_buckets(made(out / "rules" / f"{bucket:05d}.arrow"), table.in_buckets(ranges, header["source_buckets"]))
     by_label = np.bincount(table.lhs(), table.columns["count"]).astype(np.int64)
     pq.write_table(pa.table({"count": by_label}), out / SCRATCH / shard_name(bucket))
     return table.rows.rows

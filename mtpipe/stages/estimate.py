@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 
-from mtpipe.core.files import made, read_json, shard_name, shards_in, write_json
+from mtpipe.core.files import made, read_json, shard_name, write_json
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.grammar import Pruning
 from mtpipe.core.shuffle import FAST_PARQUET, read_bucket
@@ -57,7 +57,7 @@ def _totals(corpus: Path) -> Totals:
 
 
 def _estimate(out: Path, bucket: int, counted: Path, pruning: Pruning, filter_file: Path | None) -> dict[str, Any]:
-    table = Compact.from_arrow(read_bucket(shards_in(counted / "rules"), bucket))
+    table = Compact.from_arrow(read_bucket(sorted((counted / "rules").iterdir()), bucket))
     text = _filter(filter_file) if filter_file else None
     lexicon = Lexicon.load(counted / "corpus" / "lexicon")
     kept, features = estimate(table, lexicon, _totals(counted / "corpus"), pruning, text)

@@ -13,7 +13,7 @@ from mtpipe.core.arrays import I32, one_chunk, to_numpy
 from mtpipe.core.files import made, shards_in, write_json
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.grammar import Grammar
-from mtpipe.core.shuffle import bucket_count, split_rows, write_buckets
+from mtpipe.core.shuffle import bucket_count, write_buckets
 from mtpipe.core.store import SCRATCH
 from mtpipe.grammar.compact import SOURCE
 from mtpipe.grammar.counts import source_bounds, target_bucket
@@ -94,8 +94,8 @@ def _extract(out: Path, shard: str, plan: Plan) -> dict[str, int]:
     labels, samples = _span_labels(shard, len(pairs.target.values), plan), []
     counts = {"corpus": int(pairs.corpus[0]), "rows": 0, "phrases": 0, "x_phrases": 0}
     for batch, rules in enumerate(extract(pairs, links, labels, plan.grammar)):
-        parts, size = split_rows(target_bucket(rules, plan.buckets), plan.buckets), rules.rows.rows
-        write_buckets(made(out / "rules" / f"{batch:04d}-{shard}"), (rules.take(rows).to_arrow() for rows in parts))
+        path, size = made(out / "rules" / f"{batch:04d}-{Path(shard).stem}.arrow"), rules.rows.rows
+        write_buckets(path, rules.in_buckets(target_bucket(rules, plan.buckets), plan.buckets))
         sample = rules.take(np.random.default_rng(0).integers(max(1, size), size=min(size, SAMPLE))).part(SOURCE)
         samples.append(pa.table({"source": sample.to_bytes(), "weight": np.full(sample.rows, size / SAMPLE)}))
         phrases = rules.take(np.flatnonzero(rules.gaps() == 0))

@@ -37,7 +37,7 @@ STAGES = (
     Stage("parse", (*_PAIRS, "prepare/trees"), ("target", "parse", "grammar.needs_trees"), version=2),
     Stage("align", (*_PAIRS, "prepare/links"), ("align",)),
     Stage("lm", (*_PAIRS, "prepare/mono"), ("lm",)),
-    Stage("extract", (*_PAIRS, "align"), _keys("grammar", Labelling, Extraction), ("parse", "prepare/supertags")),
+    Stage("extract", (*_PAIRS, "align"), _keys("grammar", Labelling, Extraction), ("parse", "prepare/supertags"), 2),
     Stage("aggregate", ("extract",), ()),
     Stage("estimate", ("aggregate", "prepare/text", "prepare/vocab"), (*_keys("grammar", Pruning), "data.encoding")),
     Stage("pack", ("estimate",), ()),

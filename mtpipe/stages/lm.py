@@ -85,7 +85,7 @@ def _scatter(path: Path, names: Sequence[str], columns: I32, words: I32, buckets
 
 
 def _gather(folder: Path, name: str, senders: int, bucket: int) -> I32:
-    table = read_bucket([folder / f"{name}-{sender}.parquet" for sender in range(senders)], bucket)
+    table = read_bucket([folder / f"{name}-{sender}.arrow" for sender in range(senders)], bucket)
     columns = np.empty(table.shape[::-1], np.int32)
     for row, column in zip(columns, table.columns, strict=True):
         np.concatenate([chunk.to_numpy() for chunk in column.chunks] or [row], out=row)
@@ -97,7 +97,7 @@ def _cut(out: Path, batch: tuple[int, list[Path]], layout: Layout) -> None:
     text = pa.concat_tables(pq.ParquetFile(shard).read(["target"], use_threads=False) for shard in shards)
     windows = ngrams.cut_windows(Ragged.from_arrow(text["target"]), layout.order)
     names = [f"back{back}" for back in range(layout.order)]
-    _scatter(out / SCRATCH / f"windows-{index}.parquet", names, windows, windows[1], layout.buckets)
+    _scatter(out / SCRATCH / f"windows-{index}.arrow", names, windows, windows[1], layout.buckets)
 
 
 def _count(out: Path, bucket: int, layout: Layout) -> list[list[int]]:
@@ -118,7 +118,7 @@ def _count(out: Path, bucket: int, layout: Layout) -> list[list[int]]:
         lengths = np.repeat(np.arange(2, layout.order, dtype=np.int32), [tally.shape[1] for tally in tallies])
         homes = windows[2].take(np.concatenate([level.context_windows() for level in longer]))
         columns, names = np.vstack([lengths, np.hstack(tallies)]), ["length", *ngrams.TALLY]
-        _scatter(out / SCRATCH / f"contexts-{bucket}.parquet", names, columns, homes, layout.buckets)
+        _scatter(out / SCRATCH / f"contexts-{bucket}.arrow", names, columns, homes, layout.buckets)
     return [kneser_ney.count_counts(level.counts) for level in levels]
 
 

@@ -4,12 +4,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-import pyarrow.parquet as pq
 
-from mtpipe.core.files import shard_name
 from mtpipe.core.hashing import group
 from mtpipe.core.ragged import Ragged
-from mtpipe.core.shuffle import FAST_PARQUET, bucket_count, read_bucket, split_rows, write_buckets
+from mtpipe.core.shuffle import bucket_count, read_bucket, split_rows, write_buckets
 from mtpipe.core.sorting import columns_of, order_by, range_of_rows, ranks_of
 from mtpipe.grammar.counts import source_bounds
 from mtpipe.grammar.rules import RuleTable
@@ -23,8 +21,8 @@ def sorted_buckets(blocks: Iterable[RuleTable], scratch: Path) -> Iterator[RuleT
     """Takes in all the blocks at once, and then sorts each bucket when it is asked for."""
     paths, sample, rules = [], [], 0
     for number, table in enumerate(blocks):
-        paths.append(scratch / shard_name(number))
-        pq.write_table(table.to_arrow(), paths[-1], **FAST_PARQUET)
+        paths.append(scratch / f"{number}.arrow")
+        write_buckets(paths[-1], [table.to_arrow()])
         sample += table.rules.source.take(np.arange(0, table.rows, _SAMPLE_EVERY)).to_lists()
         rules += table.rows
     buckets = bucket_count(rules, RULES_PER_BUCKET)
