@@ -1,10 +1,10 @@
 """A workflow to measure on: running its stages, and reading back the tokens, links and trees that it trains on."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mtpipe
 from mtpipe.core.files import made, read_json, shards_in
@@ -14,7 +14,12 @@ from mtpipe.core.workdir import System
 from mtpipe.text.pairs import Pairs
 from mtpipe.text.reading import read_lines
 from mtpipe.text.vocabulary import decode, read_words
+from mtpipe.workflow.cluster import Profile, connect
 
+if TYPE_CHECKING:
+    from distributed import Client
+
+WARM_UP = 100  # one pair in so many is enough to load every kernel
 _FIRST_MARK = 0x4E00
 _WORD = re.compile(r"(?<!\S)(?=\S)")
 _WORD_OF_TREE = re.compile(r"(?<= )(?=[^\s()]+\))")
@@ -47,16 +52,16 @@ class Corpus:
     def having(self, *overrides: str) -> "Corpus":
         return Corpus(self.workflow, self.folder, self.overrides + overrides)
 
-    def run(self, until: str, force: Iterable[str] = (), workers: int = 1) -> dict[str, Any]:
+    def run(self, until: str, force: Iterable[str] = (), cluster: "Client | None" = None) -> dict[str, Any]:
         """Returns the report, which has each stage's CPU time, wall time and peak memory."""
-        return mtpipe.run(
-            self.workflow, self.workdir, workers=workers, overrides=self.overrides, until=until, force=force
-        )
+        where = {"cluster": cluster} if cluster else {"workers": 1}
+        return mtpipe.run(self.workflow, self.workdir, overrides=self.overrides, until=until, force=force, **where)
 
-    def measure(self, *stages: str) -> dict[str, Any]:
-        """Runs stages a second time, when their kernels are surely compiled."""
-        self.run(stages[-1])
-        return self.run(stages[-1], force=stages)
+    def measure(self, stages: Sequence[str], warm_up: "Corpus", workers: int = 1) -> dict[str, Any]:
+        """Runs the stages anew, on workers that have loaded their kernels by running them on `warm_up`."""
+        with connect(Profile(workers=workers)) as client:
+            warm_up.run(stages[-1], stages, client)
+            return self.run(stages[-1], stages, client)
 
     def report(self) -> dict[str, Any]:
         return dict(read_json(self.workdir / "report.json"))
@@ -105,6 +110,9 @@ class Corpus:
             *("[data]", "tokenized = true", "max_length = 1000", "max_ratio = 1000", f"train = [{{ {files} }}]"),
         ]
         return Corpus(write_lines(folder / "workflow.toml", lines), folder, overrides)
+
+    def thinned(self, columns: Mapping[str, list[str]], every: int, *overrides: str) -> "Corpus":
+        return self.derived(f"1-in-{every}", {key: lines[::every] for key, lines in columns.items()}, *overrides)
 
 
 def renamed_copies(lines: list[str], copies: int, trees: bool = False) -> Iterator[str]:

@@ -13,7 +13,7 @@ import psutil
 
 import mtpipe
 from benchmarks.corpus import Corpus
-from benchmarks.measuring import find_peer, timed
+from benchmarks.measuring import find_peer
 
 _MOSES = "-threads 1 -v 0 -output-hypo-score -cube-pruning-pop-limit"
 
@@ -71,6 +71,14 @@ class Peer(NamedTuple):
         return float(answer.split()[0]) - float(constant)
 
 
+def _build_probing_table(folder: Path, peers: list[Path]) -> bool:
+    """CreateProbingPT leaves a fifth of its table for the prefixes of source sides, and fails if they need more."""
+    first_line = (folder / "moses2-probing.ini").read_text(encoding="utf-8").partition("\n")[0]
+    name, *arguments = first_line.removeprefix("# First run: ").split()
+    builder = find_peer(name, peers)
+    return bool(builder and not subprocess.run([builder, *arguments], cwd=folder, capture_output=True).returncode)
+
+
 @contextmanager
 def exported_peers(corpus: Corpus, text: Path, folders: list[Path], one_score: bool = True) -> Iterator[list[Peer]]:
     """The decoders that can be found, each with the corpus' model filtered to the text.
@@ -88,10 +96,8 @@ def exported_peers(corpus: Corpus, text: Path, folders: list[Path], one_score: b
             continue
         if not (folder := root / toolkit).exists():
             mtpipe.export(corpus.workdir, "model", folder, format=toolkit, filter=text, one_score=one_score)
-        if name == "Moses2":
-            first_line = (folder / "moses2-probing.ini").read_text(encoding="utf-8").partition("\n")[0]
-            builder, *arguments = first_line.removeprefix("# First run: ").split()
-            timed(find_peer(builder, folders) or builder, *arguments, cwd=folder, env={"LC_ALL": "C"})
+        if name == "Moses2" and not _build_probing_table(folder, folders):
+            name, options = "Moses2 in memory", options.replace("-probing", "")
         peers.append(Peer(name, program, options, folder))
     yield peers
     shutil.rmtree(root, ignore_errors=True)

@@ -70,7 +70,7 @@ def compare(corpus: Corpus, kind: str, peers: list[Path], sentences: int, patien
             for peer in decoders:
                 if point := _peer_point(peer, pop_limit, patience * fastest):
                     fastest = min(fastest, point.cpu_s)
-                    points.setdefault(peer.name, []).append(point)
+                    points.setdefault(peer.name.split()[0], []).append(point)
                     _match(corpus, lines, work, peer.name, point)
                 else:
                     print(f"{work} | {peer.name} stopped after {patience * fastest:.1f} s", flush=True)

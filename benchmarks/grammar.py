@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from benchmarks.corpus import Corpus, write_lines
+from benchmarks.corpus import WARM_UP, Corpus, write_lines
 from benchmarks.measuring import find_peer, print_row, timed
 from mtpipe.core.files import digest_file, digest_value, read_json, write_json
 from mtpipe.syntax.samt import label_spans
@@ -28,11 +28,13 @@ _MOSES = (
 
 
 def compare(corpus: Corpus, kind: str, peers: list[Path], every: int, reuse_peer: bool) -> None:
+    settings = "grammar.preset=moses", f"grammar.kind={kind}"
+    corpus = corpus.having(*settings)
+    columns = corpus.columns()
+    warm_up = corpus.thinned(columns, WARM_UP * every, *settings)
     if every > 1:
-        columns = corpus.having(f"grammar.kind={kind}").columns()
-        corpus = corpus.derived(f"1-in-{every}", {key: lines[::every] for key, lines in columns.items()})
-    corpus = corpus.having("grammar.preset=moses", f"grammar.kind={kind}")
-    report = corpus.measure(*STAGES)
+        corpus = corpus.thinned(columns, every, *settings)
+    report = corpus.measure(STAGES, warm_up)
     seconds = {stage: report["stages"][stage]["cpu_s"] for stage in STAGES}
     times, note = {}, f"{report['grammar']['rules']:,} rules: {_listed(seconds)}"
     if find_peer("extract-rules", peers):

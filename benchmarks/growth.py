@@ -51,12 +51,7 @@ def _run_watched(corpus: Corpus) -> float:
 
 
 def with_workers(corpus: Corpus, stages: tuple[str, ...]) -> None:
-    """A stage's wall time, from its first task to its last file, on workers that have already started."""
+    """A stage's wall time, from its first task to its last file, when the workers have run it once before."""
     for stage in stages:
-        corpus.run(stage, workers=2)
-        one, two = (_wall_s(corpus, stage, workers) for workers in (1, 2))
+        two, one = (corpus.measure([stage], corpus, workers)["stages"][stage]["wall_s"] for workers in (2, 1))
         print_row(f"{corpus.name} {stage}, two workers, wall", two, {"one worker": one})
-
-
-def _wall_s(corpus: Corpus, stage: str, workers: int) -> float:
-    return float(corpus.run(stage, force=[stage], workers=workers)["stages"][stage]["wall_s"])

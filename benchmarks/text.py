@@ -4,12 +4,12 @@ import importlib.util
 import shutil
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.corpus import Corpus, renamed_copies
+from benchmarks.corpus import WARM_UP, Corpus, renamed_copies
 from benchmarks.measuring import cpu_seconds, find_peer, print_row, timed
 from mtpipe.align.quality import measure, read_gold
 from mtpipe.align.symmetrize import symmetrize
@@ -46,9 +46,9 @@ def tokenizing(path: Path, language: str) -> None:
 def align(corpus: Corpus, peers: list[Path], gold: tuple[Path, Path, Path] | None) -> None:
     corpus.run("prepare")
     first = [list(read_lines(path)) for path in gold[:2]] if gold else [[], []]
-    sides = {side: chain(lines, corpus.sentences(side)) for side, lines in zip(SIDES, first, strict=True)}
-    corpus = corpus.derived("unaligned", sides)
-    own, times = corpus.measure("align")["stages"]["align"]["cpu_s"], {}
+    sides = {side: [*lines, *corpus.sentences(side)] for side, lines in zip(SIDES, first, strict=True)}
+    corpus, warm_up = corpus.derived("unaligned", sides), corpus.thinned(sides, WARM_UP)
+    own, times = corpus.measure(["align"], warm_up)["stages"]["align"]["cpu_s"], {}
     links = {"mtpipe": _pharaoh(corpus.annotations("alignments")[: len(first[0])])}
     if eflomal := find_peer("eflomal-align", peers):
         arguments = "-s source -t target -f forward -r reverse --overwrite"
@@ -87,11 +87,12 @@ def language_model(corpus: Corpus, peers: list[Path], copies: int) -> None:
     pipeline, order = TextPipeline.load(corpus.artifact("prepare") / "text"), corpus.settings.lm.order
     more = [line for path in corpus.settings.data.monolingual for line in read_lines(path)]
     lines = [*corpus.sentences("target"), *filter(None, map(" ".join, pipeline.target_tokens(more).to_pylist()))]
-    corpus.run("lm")  # compiles the kernels
+    warm_up = corpus.thinned(dict.fromkeys(SIDES, lines), WARM_UP, f"lm.order={order}")
     text = list(renamed_copies(lines, copies))
     corpus = corpus.derived(f"text-times-{copies}", dict.fromkeys(SIDES, text), f"lm.order={order}")
-    corpus.run("prepare")
     with connect(Profile(workers=1)) as client:
+        warm_up.run("lm", ["lm"], client)
+        corpus.run("prepare", cluster=client)
         steps = client.submit(_lm_steps, corpus).result()
     binary, times = steps.pop("build_binary"), {}
     if lmplz := find_peer("lmplz", peers):

@@ -1,6 +1,7 @@
 """The benchmarks run, on a small project and with no peers."""
 
 import json
+from contextlib import nullcontext
 from xml.etree import ElementTree
 
 import pytest
@@ -20,7 +21,8 @@ def folder(tmp_path_factory):
 def benchmark(folder, client, monkeypatch, capsys):
     """Runs one, with its workflows on the shared cluster, and returns its rows."""
     run = mtpipe.run
-    monkeypatch.setattr(mtpipe, "run", lambda *arguments, workers, **more: run(*arguments, cluster=client, **more))
+    monkeypatch.setattr(mtpipe, "run", lambda *given, **more: run(*given, **more | {"cluster": client}))
+    monkeypatch.setattr("benchmarks.corpus.connect", lambda profile: nullcontext(client))
 
     def rows(name, *options):
         arguments = [
