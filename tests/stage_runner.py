@@ -11,7 +11,10 @@ from mtpipe.stages.job import Job
 def run_stage(name, settings, folder, **artifacts):
     """Returns the stage's artifact. `artifacts` gives the folder of each earlier stage that it needs."""
     stage = next(stage for stage in STAGES if stage.name == name)
-    inputs = {need: artifacts[need.partition("/")[0]] / need.partition("/")[2] for need in stage.needs + stage.needs_for_labels}
+    inputs = {
+        need: artifacts[need.partition("/")[0]] / need.partition("/")[2]
+        for need in stage.needs + stage.needs_for_labels
+    }
     draft = Draft(folder / f"{name}-{uuid.uuid4().hex}")
     job = Job(settings, inputs, draft, lambda step, tasks: [task.run() for task in tasks])
     return job.complete(importlib.import_module(f"mtpipe.stages.{name}").run)

@@ -8,7 +8,7 @@ arena larger and starts the kernel again. Capacity that is never touched costs n
 
 import operator
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numba
@@ -47,10 +47,14 @@ class Arena:
 
 
 class Arenas:
+    _declared: dict[str, Arena]
+
+    def __init_subclass__(cls) -> None:
+        cls._declared = {name: arena for name, arena in vars(cls).items() if isinstance(arena, Arena)}
+        cls._numba_type_ = _ArenasType(cls)  # type: ignore[attr-defined]
+
     def __init__(self, **given: NDArray[Any]) -> None:
         """Arenas that are given an array wrap it; the others start empty."""
-        self._declared = _declarations(type(self))
-        self._numba_type_ = _ArenasType(type(self))
         self._table = np.zeros((len(self._declared), 3), np.int64)
         self._address = self._table.ctypes.data
         self._arrays: dict[str, NDArray[Any]] = {}
@@ -92,14 +96,9 @@ class Arenas:
                     arenas.clear()
 
 
-@cache
-def _declarations(cls: type) -> dict[str, Arena]:
-    return {name: arena for name, arena in vars(cls).items() if isinstance(arena, Arena)}
-
-
 class _ArenasType(types.Type):
-    def __init__(self, cls: type) -> None:
-        self.members = {name: _ArenaType(numba.from_dtype(arena.dtype)) for name, arena in _declarations(cls).items()}
+    def __init__(self, cls: type[Arenas]) -> None:
+        self.members = {name: _ArenaType(numba.from_dtype(arena.dtype)) for name, arena in cls._declared.items()}
         super().__init__(f"{cls.__module__}.{cls.__name__}")
 
 
@@ -210,7 +209,7 @@ def _method(function: Callable[..., Any]) -> None:
 @_method
 def new(arena: Any, count: int) -> int:
     """Appends elements with undefined content, and returns the index of the first."""
-    return _new(arena, count)  # type: ignore[no-any-return]
+    return _new(arena, count)
 
 
 @_method

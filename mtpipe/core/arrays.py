@@ -1,6 +1,7 @@
 """Names for the array types that kernels take, and the way into them from Arrow."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,9 @@ Bools = NDArray[np.bool_]
 Records = NDArray[Any]  # an array with named fields
 Record = Any  # one element of such an array, which a kernel holds by reference
 
+# Widens an integer in a kernel. Numba compiles a helper again for each integer type or constant that it is given.
+as_int = cast(Callable[[Any], int], np.int64)
+
 
 def one_chunk(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if not isinstance(column, pa.ChunkedArray):
@@ -25,7 +29,7 @@ def one_chunk(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def to_numpy(column: pa.Array | pa.ChunkedArray, dtype: DTypeLike) -> NDArray[Any]:
+def to_numpy(column: pa.Array | pa.ChunkedArray, dtype: DTypeLike | None) -> NDArray[Any]:
     """A writable copy. Numba would compile a kernel a second time for Arrow's read-only views."""
     return np.array(one_chunk(column).to_numpy(zero_copy_only=False), dtype=dtype)
 

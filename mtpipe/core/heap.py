@@ -1,15 +1,15 @@
-"""A binary max-heap for kernels, in a slice of the caller's array. The caller keeps its size."""
+"""A binary max-heap for kernels, in an arena. The caller keeps its size."""
 
 import numpy as np
 
-from mtpipe.core.arrays import Records
+from mtpipe.core.arenas import Arena
 from mtpipe.core.jit import bare_inline
 
 ENTRY = np.dtype([("score", np.float32), ("payload", np.int32)], align=True)
 
 
 @bare_inline
-def push(heap: Records, size: int, score: float, payload: int) -> int:
+def push(heap: Arena, size: int, score: np.float32, payload: int) -> int:
     """Adds an entry, and returns the new size."""
     at = size
     while at > 0 and heap[(at - 1) >> 1].score < score:
@@ -21,7 +21,7 @@ def push(heap: Records, size: int, score: float, payload: int) -> int:
 
 
 @bare_inline
-def pop(heap: Records, size: int) -> int:
+def pop(heap: Arena, size: int) -> int:
     """Removes the best entry, `heap[0]`, and returns the new size."""
     size -= 1
     score = heap[size].score

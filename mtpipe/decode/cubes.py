@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mtpipe.core import heap
-from mtpipe.core.arrays import Record
+from mtpipe.core.arrays import Record, as_int
 from mtpipe.core.jit import bare_helper, bare_inline
 from mtpipe.decode import ranking
 from mtpipe.decode.chart import IMPOSSIBLE, Chart, entry_of, inside
@@ -165,7 +165,7 @@ def rank_items(known: Translations, chart: Chart, ranked: Rankings, first_item: 
             entry = chart.entries[at]
             score = entry.score + chart.items[index].promise
             if score >= best - beam:
-                ranking.add(ranked, np.int64(entry.label), score, index)
+                ranking.add(ranked, as_int(entry.label), score, index)
             at = entry.next if search.strict else NONE
     ranking.finish(ranked)
     return directory

@@ -11,8 +11,8 @@ from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.decode import Search
 from mtpipe.decode.chart import Chart
 from mtpipe.decode.options import COPY, GLUE, SEARCH, Model, Options
-from mtpipe.decode.ranking import Rankings
 from mtpipe.decode.parse import WORD
+from mtpipe.decode.ranking import Rankings
 from mtpipe.decode.search import search_chart
 from mtpipe.decode.unpack import Unpacked, unpack
 from mtpipe.forest.forest import Forest
@@ -88,7 +88,8 @@ class Decoder:
             "end": self._lm.end,
         } | settings.model_dump(include={"pop_limit", "max_span", "max_chain"})
         record = np.array([tuple(search[name] for name in SEARCH.names or ())], SEARCH)
-        self._model = Model(search=record, weights=vector[: len(self._grammar.feature_names)])
+        real, stored = self._grammar.real_features, len(self._grammar.feature_names)
+        self._model = Model(search=record, weights=vector[:real], tally_weights=vector[real:stored])
         self._forget_rules()
 
     def _forget_rules(self) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mtpipe.core.arenas import Arena, Arenas
-from mtpipe.core.arrays import Record
+from mtpipe.core.arrays import Record, as_int
 from mtpipe.core.hashing import mix
 from mtpipe.core.jit import bare_helper, bare_inline
 from mtpipe.decode import ranking
@@ -50,7 +50,8 @@ _RULE = np.dtype([("id", np.int64), ("score", np.float32), ("first_label", np.in
 
 class Model(Arenas):
     search = Arena(SEARCH)  # one record; `lm_weight` is for base 10, and `mismatch` is -inf if `strict`
-    weights = Arena(np.float32)  # of the grammar's features
+    weights = Arena(np.float32)  # of the grammar's real features
+    tally_weights = Arena(np.float32)
 
 
 class Options(Arenas):
@@ -137,9 +138,9 @@ def _finish_own(known: Translations, option: Record, rule_id: int, score: np.flo
     _add_rule(known.loaded, option, rule_id, score)
     for k in range(1 + gaps):
         known.loaded.labels.append(ANY if k else lhs)
-    ranking.begin(known.rankings, np.int64(1))
+    ranking.begin(known.rankings, as_int(1))
     estimate = score + local_score(known.model.search[0], option, np.float32(0))
-    ranking.add(known.rankings, np.int64(ANY), estimate, len(known.loaded.options) - 1)
+    ranking.add(known.rankings, as_int(ANY), estimate, len(known.loaded.options) - 1)
     ranking.finish(known.rankings)
     return len(known.rankings.directories) - 1
 
@@ -149,7 +150,7 @@ def copy_option(known: Translations, word: int, index: int) -> int:
     """A directory with the option of copying a source word to the output, as an X."""
     search, option = known.model.search[0], _new_option(known.loaded)
     _add_symbol(known.loaded, known.lm, option, word, index)
-    return _finish_own(known, option, np.int64(COPY), search.copy_score, 0 if search.labelled else ANY, np.int64(0))
+    return _finish_own(known, option, as_int(COPY), search.copy_score, 0 if search.labelled else ANY, as_int(0))
 
 
 @bare_helper
@@ -164,12 +165,12 @@ def reset(known: Translations) -> None:
         for k in range(gaps):
             _add_symbol(loaded, lm, option, ~k, k)
         if gaps < 2:
-            _add_word(loaded, lm, option, np.int64(search.end if gaps else search.begin))
+            _add_word(loaded, lm, option, as_int(search.end if gaps else search.begin))
         if rule_id == BEGIN:  # <s> is given, nothing comes before it, and its state is the first
             state = loaded.states[len(loaded.states) - 1]
             option.lm, state.left_length, state.closed = 0, 0, True
         score = search.glue_score if rule_id == GLUE else np.float32(0)
-        loaded.own.append(_finish_own(known, option, rule_id, score, np.int64(ANY), gaps))
+        loaded.own.append(_finish_own(known, option, rule_id, score, as_int(ANY), gaps))
 
 
 @bare_inline
@@ -185,11 +186,12 @@ def _same_rows(offsets: Arena, values: Arena, row: int, skip: int) -> bool:
 @bare_helper
 def _load_option(known: Translations, first: int, limit: int) -> int:
     """Loads and ranks the option that starts at rule `first`, and returns the rule after it."""
-    grammar, loaded, search, weights = known.grammar, known.loaded, known.model.search[0], known.model.weights
+    grammar, loaded, search = known.grammar, known.loaded, known.model.search[0]
+    weights, tally_weights = known.model.weights, known.model.tally_weights
     option = _new_option(loaded)
     for at in range(grammar.target_offsets[first], grammar.target_offsets[first + 1]):
-        symbol = np.int64(grammar.target[at])
-        _add_symbol(loaded, known.lm, option, symbol, np.int64(known.lm.index_of[max(symbol, 0)]))
+        symbol = as_int(grammar.target[at])
+        _add_symbol(loaded, known.lm, option, symbol, as_int(known.lm.index_of[max(symbol, 0)]))
     rule, best = first, np.float32(-np.inf)
     while rule == first or (
         rule < limit
@@ -199,13 +201,15 @@ def _load_option(known: Translations, first: int, limit: int) -> int:
         score = np.float32(0)
         for k in range(len(weights)):
             score += weights[k] * grammar.features[rule * len(weights) + k]
+        for k in range(len(tally_weights)):
+            score += tally_weights[k] * np.float32(grammar.tallies[rule * len(tally_weights) + k])
         _add_rule(loaded, option, rule, score)
         for at in range(grammar.label_offsets[rule], grammar.label_offsets[rule + 1]):
             loaded.labels.append(grammar.labels[at] if search.labelled else ANY)
         rule, best = rule + 1, max(best, score)
-    key = np.int64(0)
+    key = as_int(0)
     for at in range(grammar.label_offsets[first] + 1, grammar.label_offsets[first + 1] if search.strict else 0):
-        key = np.int64(mix(key, grammar.labels[at]))
+        key = as_int(mix(key, grammar.labels[at]))
     estimate = best + local_score(
         search, option, _JOIN_GAIN * np.float32(max(0, option.end_piece - option.first_piece - 1))
     )
@@ -218,11 +222,11 @@ def _load_option(known: Translations, first: int, limit: int) -> int:
 @bare_helper
 def options_at(known: Translations, node: int) -> int:
     """The directory of a trie node's options."""
-    loaded, bucket = known.loaded, np.int64(mix(0, node)) & (_BUCKETS - 1)
+    loaded, bucket = known.loaded, as_int(mix(0, node)) & (_BUCKETS - 1)
     at = loaded.buckets[bucket]
     while at != NONE:
         if loaded.nodes[at].node == node:
-            return int(np.int64(loaded.nodes[at].directory))
+            return as_int(loaded.nodes[at].directory)
         at = loaded.nodes[at].next
     stored = known.grammar.nodes[node]
     directory = ranking.begin(known.rankings, stored.rules if known.model.search[0].strict else 1)

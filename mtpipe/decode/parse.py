@@ -9,7 +9,7 @@
 
 import numpy as np
 
-from mtpipe.core.arrays import I64, Record, Records
+from mtpipe.core.arrays import I64, Record, Records, as_int
 from mtpipe.core.jit import bare_helper, bare_inline
 from mtpipe.decode.chart import IMPOSSIBLE, Chart, cell_at
 from mtpipe.decode.options import Translations, copy_option, options_at
@@ -62,7 +62,7 @@ def _advance_by_word(known: Translations, chart: Chart, start: int, word: Record
             has_rule = known.grammar.nodes[node].rules > 0
     if word.start == start and (search.copy_all or not has_rule):
         _add_dotted(known, chart, NO_NODE, NONE, NONE)
-        chart.dotted[len(chart.dotted) - 1].options = copy_option(known, np.int64(word.target), np.int64(word.lm_index))
+        chart.dotted[len(chart.dotted) - 1].options = copy_option(known, as_int(word.target), as_int(word.lm_index))
 
 
 @bare_inline
@@ -99,7 +99,7 @@ def parse(known: Translations, chart: Chart, first_word: I64, words: Records) ->
             if cell.inside > IMPOSSIBLE and unary != NO_NODE:
                 _add_dotted(known, chart, unary, cell_at(search, start, end), NONE)
             cell.end_dotted = len(chart.dotted)
-    for position in range(len(first_word)):
+    for _ in range(len(first_word)):
         chart.prefixes[chart.prefixes.new(1)].slack = 0
 
 

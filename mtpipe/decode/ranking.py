@@ -7,7 +7,7 @@ import numpy as np
 
 from mtpipe.core import heap
 from mtpipe.core.arenas import Arena, Arenas
-from mtpipe.core.arrays import Record
+from mtpipe.core.arrays import Record, as_int
 from mtpipe.core.hashing import mix
 from mtpipe.core.jit import bare_helper, bare_inline
 
@@ -41,7 +41,7 @@ def begin(rankings: Rankings, most_keys: int) -> int:
 
 @bare_inline
 def _slot(rankings: Rankings, directory: Record, key: int) -> int:
-    at = np.int64(mix(0, key))
+    at = as_int(mix(0, key))
     while True:
         slot = directory.first_slot + (at & directory.mask)
         if rankings.slots[slot] == NONE or rankings.lists[rankings.slots[slot]].key == key:
@@ -52,7 +52,7 @@ def _slot(rankings: Rankings, directory: Record, key: int) -> int:
 @bare_inline
 def find(rankings: Rankings, directory: int, key: int) -> int:
     """The list under a key, or NONE."""
-    return np.int64(rankings.slots[_slot(rankings, rankings.directories[directory], key)])  # type: ignore[return-value]
+    return as_int(rankings.slots[_slot(rankings, rankings.directories[directory], key)])
 
 
 @bare_helper

@@ -9,13 +9,13 @@
 
 import numpy as np
 
-from mtpipe.core.arrays import I64, Record, Records
+from mtpipe.core.arrays import I64, Record, Records, as_int
 from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
 from mtpipe.decode import ranking
 from mtpipe.decode.chart import Chart, cell_at
 from mtpipe.decode.cubes import Effort, add_cube, fill, rank_items
 from mtpipe.decode.opening import ANYWHERE, FIRST_SPAN, NEVER, WHOLE_INPUT
-from mtpipe.decode.options import ANY, BEGIN, END, FIRST_GLUE, GLUE, Model, Options, Translations, reset
+from mtpipe.decode.options import BEGIN, END, FIRST_GLUE, GLUE, Model, Options, Translations, reset
 from mtpipe.decode.parse import best_through, find_slack, parse
 from mtpipe.decode.ranking import NONE, Rankings
 from mtpipe.grammar.packed import Packed
@@ -28,13 +28,13 @@ _HOPELESS = 2  # a slack of so many beams leaves no beam
 
 @bare_inline
 def _any_list(ranked: Rankings, directory: int) -> int:
-    return np.int64(ranked.directories[directory].first_list) if directory != NONE else NONE  # type: ignore[return-value]
+    return as_int(ranked.directories[directory].first_list) if directory != NONE else NONE
 
 
 @bare_helper
 def _add_cubes(known: Translations, chart: Chart, ranked: Rankings, dotted: Record) -> None:
     """Queues a cube for each list of the dotted rule's options whose gaps can all be filled."""
-    loaded, gaps = known.loaded, np.int64(dotted.gaps)
+    loaded, gaps = known.loaded, as_int(dotted.gaps)
     directory, strict = known.rankings.directories[dotted.options], known.model.search[0].strict
     for options in range(directory.first_list, directory.end_list):
         first_side, holder, k = chart.sides.new(gaps), dotted, gaps - 1
@@ -97,7 +97,7 @@ def _add_own_cube(known: Translations, chart: Chart, ranked: Rankings, rule: int
         if side != NONE:
             chart.sides.append(side)
     options = known.rankings.directories[known.loaded.own[rule - BEGIN]].first_list
-    add_cube(known, chart, ranked, np.int64(options), len(chart.sides) - first_side)
+    add_cube(known, chart, ranked, as_int(options), len(chart.sides) - first_side)
 
 
 @bare_kernel
@@ -113,7 +113,7 @@ def search_chart(
     words: Records,
 ) -> None:
     """Fills an empty chart, whose last item is then the goal. Words first_word[n] to first_word[n + 1] end at n + 1."""
-    known, search, none = Translations(grammar, lm, model, loaded, rankings), model.search[0], np.int64(NONE)
+    known, search, none = Translations(grammar, lm, model, loaded, rankings), model.search[0], as_int(NONE)
     if not len(loaded.own):
         reset(known)
     parse(known, chart, first_word, words)
@@ -123,17 +123,17 @@ def search_chart(
     while slots < 2 * _WIDER * search.pop_limit:
         slots *= 2
     chart.slots.fill(slots, NONE)
-    _add_own_cube(known, chart, ranked, np.int64(BEGIN), none, none)
+    _add_own_cube(known, chart, ranked, as_int(BEGIN), none, none)
     for end in range(len(first_word)):
         earliest = max(0, end - search.max_span)
         for start in range(end - 1, earliest - 1, -1):
             _fill_cell(known, chart, ranked, start, end)
         for start in range(earliest, end):
-            prefix = np.int64(chart.prefixes[start].items)
+            prefix = as_int(chart.prefixes[start].items)
             piece = _any_list(ranked, chart.cells[cell_at(search, start, end)].items)
             if prefix != NONE and piece != NONE:
                 _add_own_cube(known, chart, ranked, GLUE if start else FIRST_GLUE, prefix, piece)
         effort = _effort(search, chart.prefixes[end].slack, _WIDER * search.pop_limit, NEVER)
         chart.prefixes[end].items = _any_list(ranked, _pop_items(known, chart, ranked, effort))
-    _add_own_cube(known, chart, ranked, np.int64(END), np.int64(chart.prefixes[len(first_word) - 1].items), none)
+    _add_own_cube(known, chart, ranked, as_int(END), as_int(chart.prefixes[len(first_word) - 1].items), none)
     fill(known, chart, ranked, Effort(_WIDER * search.pop_limit, search.beam, NEVER, True))

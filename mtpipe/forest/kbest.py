@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mtpipe.core.arenas import Arena, Arenas
-from mtpipe.core.arrays import F64, Record
+from mtpipe.core.arrays import F64, Record, as_int
 from mtpipe.core.hashing import mix
 from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
 from mtpipe.core.ragged import Ragged
@@ -107,7 +107,7 @@ def _meld(lists: _Lists, one: int, other: int) -> int:
         if other == _NONE:
             break
         top = lists.derivations[one]
-        parent, one = one, np.int64(top.right)
+        parent, one = one, as_int(top.right)
         top.right = top.left
     return root
 
@@ -127,7 +127,7 @@ def _offer(forest: _Flat, lists: _Lists, node: int, edge: int, turn: int) -> Non
     made.score = forest.score[edge]
     for at in range(made.first_child, len(lists.children)):
         made.score += lists.derivations[lists.children[at]].score
-    lists.nodes[node].heap = _meld(lists, np.int64(lists.nodes[node].heap), index)
+    lists.nodes[node].heap = _meld(lists, as_int(lists.nodes[node].heap), index)
 
 
 @bare_inline
@@ -148,9 +148,9 @@ def _take(forest: _Flat, lists: _Lists, node: Record) -> bool:
     """Pops a node's best candidate, and lists it if its yield is new."""
     index = node.popped = node.heap
     made = lists.derivations[index]
-    node.heap = _meld(lists, np.int64(made.left), np.int64(made.right))
+    node.heap = _meld(lists, as_int(made.left), as_int(made.right))
     _hash_yield(forest, lists, made)
-    bucket = np.int64(mix(made.hash, made.node)) & (len(lists.buckets) - 1)
+    bucket = as_int(mix(made.hash, made.node)) & (len(lists.buckets) - 1)
     rival = lists.buckets[bucket]
     while rival != _NONE:
         if lists.derivations[rival].hash == made.hash and lists.derivations[rival].node == made.node:
@@ -192,7 +192,7 @@ def _extend(forest: _Flat, lists: _Lists, wanted: int) -> None:
         if child.next != _NONE:
             for k in range(arity):
                 lists.children.append(child.next if k == popped.turn else lists.children[popped.first_child + k])
-            _offer(forest, lists, np.int64(popped.node), np.int64(popped.edge), np.int64(popped.turn))
+            _offer(forest, lists, as_int(popped.node), as_int(popped.edge), as_int(popped.turn))
         popped.turn += 1
 
 
@@ -227,12 +227,12 @@ def _kbest(forest: _Flat, k: int, lists: _Lists) -> None:
         for edge in range(forest.first_edge[index], forest.first_edge[index + 1]):
             for at in range(forest.first_tail[edge], forest.first_tail[edge + 1]):
                 lists.children.append(lists.nodes[forest.tails[at]].first)
-            _offer(forest, lists, index, edge, np.int64(0))
+            _offer(forest, lists, index, edge, as_int(0))
         _take(forest, lists, node)
-    derivation = np.int64(lists.nodes[nodes - 1].first)
+    derivation = as_int(lists.nodes[nodes - 1].first)
     while derivation != _NONE:
         _write(forest, lists, derivation)
         if len(lists.found) == k:
             return
         _extend(forest, lists, nodes - 1)
-        derivation = np.int64(lists.derivations[derivation].next)
+        derivation = as_int(lists.derivations[derivation].next)

@@ -27,6 +27,7 @@ from mtpipe.core.ragged import Ragged
 ROOT, NO_NODE = 0, -1
 NODE = np.dtype([("first_child", np.int64), ("first_rule", np.int64), ("rules", np.int32), ("gaps", np.int32)])
 _BLOCK = 1 << 20
+_TILE = 8192  # rules whose features can be transposed in the cache
 
 
 class Packed(Arenas):
@@ -36,7 +37,8 @@ class Packed(Arenas):
     labels = Arena(np.int32)
     target_offsets = Arena(np.int64)
     target = Arena(np.int32)
-    features = Arena(np.float32)  # rule by rule
+    features = Arena(np.float32)  # rule by rule: the first features, which are real numbers
+    tallies = Arena(np.uint8)  # the rest, which are small counts
 
 
 class Grammar(NamedTuple):
@@ -55,8 +57,17 @@ class Grammar(NamedTuple):
             arrays[name] = np.memmap(path, dtype, "r") if size else np.zeros(0, dtype)
         return Grammar(Packed(**arrays), header["features"], header["labelled"])
 
+    @property
+    def rules(self) -> int:
+        return len(self.packed.view("label_offsets")) - 1
+
+    @property
+    def real_features(self) -> int:
+        return len(self.packed.view("features")) // self.rules if self.rules else len(self.feature_names)
+
     def features(self, rules: I64) -> np.ndarray:
-        return self.packed.view("features").reshape(-1, len(self.feature_names))[rules]
+        widths = {"features": self.real_features, "tallies": len(self.feature_names) - self.real_features}
+        return np.hstack([self.packed.view(name).reshape(self.rules, width)[rules] for name, width in widths.items()])
 
 
 @bare_inline
@@ -94,10 +105,13 @@ def _pack_sides(folder: Path, tables: list[Path], features: list[str]) -> None:
 
 
 def _pack_features(folder: Path, tables: list[Path], features: list[str]) -> None:
-    with (folder / "features.bin").open("wb") as file:
+    with (folder / "features.bin").open("wb") as reals, (folder / "tallies.bin").open("wb") as tallies:
         for table in _read(tables, features):
-            for batch in table.to_batches(4096):  # small enough to be transposed in the cache
-                file.write(np.stack([column.to_numpy() for column in batch.columns], axis=1).data)
+            columns = [column.to_numpy() for column in table.columns]
+            split = max((k + 1 for k, column in enumerate(columns) if column.dtype not in (bool, np.uint8)), default=0)
+            for file, dtype, some in ((reals, np.float32, columns[:split]), (tallies, np.uint8, columns[split:])):
+                for start in range(0, len(table) if some else 0, _TILE):
+                    file.write(np.stack([column[start : start + _TILE] for column in some], axis=1, dtype=dtype).data)
 
 
 @kernel

@@ -68,16 +68,3 @@ def _labelled(side: Ragged, labels: Ragged) -> I32:
             if values[at] < 0:
                 values[at] = ~labels.values[labels.offsets[row] + 1 + ~values[at]]
     return values
-
-
-@kernel
-def reorders(target: Ragged) -> I32:
-    """1 for each rule whose gaps change their order, else 0."""
-    found = np.zeros(len(target.offsets) - 1, np.int32)
-    for row in range(len(found)):
-        expected = ~0
-        for at in range(target.offsets[row], target.offsets[row + 1]):
-            if target.values[at] < 0:
-                found[row] |= target.values[at] != expected
-                expected -= 1
-    return found

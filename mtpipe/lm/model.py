@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from mtpipe.core.arrays import I32, I64, U8
+from mtpipe.core.arrays import I32, I64, U8, as_int
 from mtpipe.core.errors import MtpipeError
 from mtpipe.core.jit import bare_kernel
 from mtpipe.lm import bridge
@@ -56,13 +56,13 @@ def _look_up(lm: Scorer, text: U8, starts: I64, indices: I32) -> None:
     calls = lm.calls[0]
     for word in range(len(indices)):
         length = starts[word + 1] - starts[word]
-        indices[word] = call_index(calls.index, calls.vocabulary, np.int64(text.ctypes.data) + starts[word], length)
+        indices[word] = call_index(calls.index, calls.vocabulary, as_int(text.ctypes.data) + starts[word], length)
 
 
 @bare_kernel
 def _score(lm: Scorer, indices: I32, states: np.ndarray) -> float:
-    total = 0.0
+    total = np.float64(0)
     for word in indices:
-        total += start(lm, states[1], np.int64(word))
+        total += start(lm, states[1], as_int(word))
         total += join(lm, states[0], states[1])
-    return total
+    return float(total)

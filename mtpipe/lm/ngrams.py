@@ -93,9 +93,9 @@ def _stable_sort(items: I32, keys: I32, limit: int) -> I32:
     for key in range(limit):
         starts[key + 1] += starts[key]
     ordered = np.empty(len(items), np.int32)
-    for at, key in enumerate(key_at):
-        ordered[starts[key]] = items[at]
-        starts[key] += 1
+    for at, found in enumerate(key_at):
+        ordered[starts[found]] = items[at]
+        starts[found] += 1
     return ordered
 
 

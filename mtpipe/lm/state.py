@@ -11,7 +11,7 @@ KenLM's own score in whatever order it is put together. Scores here are KenLM's:
 import numpy as np
 
 from mtpipe.core.arenas import Arena, Arenas
-from mtpipe.core.arrays import Record
+from mtpipe.core.arrays import Record, as_int
 from mtpipe.core.hashing import mix
 from mtpipe.core.jit import bare_helper, bare_inline
 from mtpipe.lm.bridge import CALLS, MAX_CONTEXT, address, call_extend_left, call_full_score, call_unrest
@@ -94,16 +94,16 @@ def join(lm: Scorer, state: Record, after: Record) -> np.float32:
         return np.float32(0)
 
     gain = np.float32(0)
-    context = useful = np.int64(state.right_length)  # how many of our last words can still matter
+    context = useful = as_int(state.right_length)  # how many of our last words can still matter
     backoffs = state
-    for k in range(np.int64(after.left_length)):
+    for k in range(as_int(after.left_length)):
         written = lm.scratch[_SPARE + (k & 1)]
         words = address(state)
         query = (words, words + 4 * useful, address(backoffs) + _BACKOFFS, after.pointers[k], k + 1)
         prob, rest, independent, pointer, still_useful = call_extend_left(
             calls.extend_left, calls.model, (*query, address(written) + _BACKOFFS)
         )
-        backoffs, useful = written, np.int64(still_useful)
+        backoffs, useful = written, as_int(still_useful)
         if state.closed or independent:
             gain += prob
             state.closed = True
@@ -123,7 +123,7 @@ def join(lm: Scorer, state: Record, after: Record) -> np.float32:
         state.closed = True
         _take_right(state, after)
         return gain
-    shift = np.int64(after.right_length)
+    shift = as_int(after.right_length)
     for k in range(useful - 1, -1, -1):
         state.words[shift + k] = state.words[k]
         state.backoffs[shift + k] = backoffs.backoffs[k]
@@ -142,9 +142,9 @@ def left_signature(state: Record) -> np.uint64:
 
 
 @bare_inline
-def signature(state: Record) -> np.int64:
+def signature(state: Record) -> int:
     """A hash that two fragments share if every context scores them alike."""
     digest = left_signature(state)
     for k in range(state.right_length):
         digest = mix(digest, state.words[k])
-    return np.int64(digest)
+    return as_int(digest)

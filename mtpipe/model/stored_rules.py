@@ -44,6 +44,7 @@ class StoredRules(NamedTuple):
         index = None if text is None else IndexedText.of(encode(text, self.source), len(self.source))
         for path in shards_in(self.folder / "rules"):
             table = RuleTable.from_arrow(pq.ParquetFile(path).read(use_threads=False))
+            table.columns.update({name: table.columns[name].astype(np.float32) for name in self.features})
             yield table.take(np.flatnonzero(index.matches(table.rules.source, max_span))) if index else table
 
     def blocks(self, text: pa.ListArray | None = None, max_span: int = ANY_SPAN) -> Iterator[RuleTable]:

@@ -56,7 +56,7 @@ class Translator:
         return Translator(loaded, complete_weights(loaded.feature_names, stored.weights, settings.weights))
 
     @overload
-    def translate(self, text: str) -> str: ...
+    def translate(self, text: str) -> str: ...  # type: ignore[overload-overlap]
     @overload
     def translate(self, text: Iterable[str]) -> list[str]: ...
     def translate(self, text: str | Iterable[str]) -> str | list[str]:
@@ -67,7 +67,7 @@ class Translator:
         return translations[0] if isinstance(text, str) else translations
 
     @overload
-    def nbest(self, text: str, n: int = 10) -> list[Translation]: ...
+    def nbest(self, text: str, n: int = 10) -> list[Translation]: ...  # type: ignore[overload-overlap]
     @overload
     def nbest(self, text: Iterable[str], n: int = 10) -> list[list[Translation]]: ...
     def nbest(self, text: str | Iterable[str], n: int = 10) -> list[Translation] | list[list[Translation]]:

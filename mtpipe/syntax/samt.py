@@ -1,7 +1,7 @@
 """SAMT labels (Zollmann and Venugopal 2006).
 
 A span gets the first of these that fits: its constituent; `A+B`, two constituents; `A/B`, an A that lacks a B on its
-right; `A\\B`, an A that lacks a B on its left; `A+B+C`; X. Among several fits, the one that splits furthest to the left,
+right; `A\\B`, an A that lacks a B on its left; `A+B+C`; X. Among several fits, the one that splits furthest left,
 or that lacks the fewest words, wins. ROOT is not a constituent.
 """
 

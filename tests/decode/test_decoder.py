@@ -122,9 +122,9 @@ def test_unpruned_kbest_equals_brute_force(seed, tmp_path):
 
 
 def test_urdu_worked_example(tmp_path):
-    source = "hamd ansary na}b sdr kylye namzd taa".split()
-    words = "Hamid Ansari Vice President for nominated was unused".split()
-    labels = "X S NP VP PP V AUX P".split()
+    source = ["hamd", "ansary", "na}b", "sdr", "kylye", "namzd", "taa"]
+    words = ["Hamid", "Ansari", "Vice", "President", "for", "nominated", "was", "unused"]
+    labels = ["X", "S", "NP", "VP", "PP", "V", "AUX", "P"]
     written = [
         ("S NP VP", (~0, ~1), (~0, ~1)),
         ("VP PP VP", (~0, ~1), (~1, ~0)),

@@ -23,7 +23,9 @@ class HeldOut(Section):
 
 
 class Data(Section):
-    train: tuple[Corpus, ...] = Field((), description="The parallel corpora to learn from; required without model.config.")
+    train: tuple[Corpus, ...] = Field(
+        (), description="The parallel corpora to learn from; required without model.config."
+    )
     dev: HeldOut | None = Field(None, description="The set to tune on. Without one, default weights are used.")
     test: HeldOut | None = Field(None, description="The set to translate and score.")
     monolingual: tuple[InputFile, ...] = Field((), description="More target text for the language model.")
