@@ -101,19 +101,21 @@ def entry_of(chart: Chart, item: Record, label: int) -> int:
 
 
 @bare_inline
-def gap_scores(chart: Chart, search: Record, item: Record, label: int) -> tuple[np.float32, np.float32]:
+def gap_scores(chart: Chart, option: Record, item: Record, label: int) -> tuple[np.float32, np.float32]:
     """The item's best score in a gap with this label: as a match, and as a mismatch."""
     match = entry_of(chart, item, label)
-    mismatched = IMPOSSIBLE if label == ANY else chart.entries[item.entry].score + search.mismatch
+    mismatched = IMPOSSIBLE if label == ANY else chart.entries[item.entry].score + option.mismatch
     return IMPOSSIBLE if match == NONE else chart.entries[match].score, mismatched
 
 
 @bare_inline
-def inside(chart: Chart, search: Record, loaded: Options, rule: Record, arc: Record, local: np.float32) -> np.float32:
+def inside(chart: Chart, loaded: Options, rule: Record, arc: Record, local: np.float32) -> np.float32:
     """The best score of one rule of an arc's option."""
     score = rule.score + local
     for k in range(arc.gaps):
         item = chart.items[chart.tails[arc.first_tail + k]]
-        matched, mismatched = gap_scores(chart, search, item, loaded.labels[rule.first_label + 1 + k])
+        matched, mismatched = gap_scores(
+            chart, loaded.options[arc.option], item, loaded.labels[rule.first_label + 1 + k]
+        )
         score += max(matched, mismatched)
     return np.float32(score)

@@ -92,7 +92,7 @@ def _add_arc(known: Translations, chart: Chart, item: Record, arc: Record) -> np
     arc.next, item.arc = item.arc, len(chart.arcs) - 1
     overall, local, best = chart.entries[item.entry], local_score(search, option, arc.gain), IMPOSSIBLE
     for at in range(option.first_rule, option.end_rule):
-        score = inside(chart, search, loaded, loaded.rules[at], arc, local)
+        score = inside(chart, loaded, loaded.rules[at], arc, local)
         best, lhs = max(best, score), loaded.labels[loaded.rules[at].first_label]
         if lhs != ANY:
             entry = entry_of(chart, item, lhs)

@@ -10,18 +10,19 @@ from mtpipe.core.arrays import F32, F64, I32, I64, Records
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.decode import Search
 from mtpipe.decode.chart import Chart
-from mtpipe.decode.options import COPY, GLUE, SEARCH, Model, Options
+from mtpipe.decode.options import ANY, COPY, GLUE, SEARCH, Model, Options
 from mtpipe.decode.parse import WORD
 from mtpipe.decode.ranking import Rankings
 from mtpipe.decode.search import search_chart
 from mtpipe.decode.unpack import Unpacked, unpack
 from mtpipe.forest.forest import Forest
 from mtpipe.forest.kbest import Derivations, kbest
+from mtpipe.grammar.features import X_LABEL
 from mtpipe.grammar.packed import Grammar
 from mtpipe.lm.model import LN_10, LanguageModel
 
 OWN_FEATURES = ["lm", "lm_unknown", "is_glue_rule", "pass_through"]
-MISMATCH = "mismatch"  # its weight is never positive
+MISMATCHES = ["mismatch", "reordering_mismatch"]  # the second counts too in a rule that reorders; both are costs
 _OPTIONS_BUDGET = 256 << 20  # bytes of loaded rules that are kept from sentence to sentence
 _EVERYTHING = float(np.finfo(np.float32).max)
 
@@ -50,7 +51,7 @@ class Hypotheses(NamedTuple):
 
 def feature_names(grammar: Grammar, settings: Search) -> list[str]:
     soft = grammar.labelled and settings.matching == "soft"
-    return [*grammar.feature_names, *OWN_FEATURES, *([MISMATCH] if soft else [])]
+    return [*grammar.feature_names, *OWN_FEATURES, *(MISMATCHES if soft else [])]
 
 
 class Decoder:
@@ -76,7 +77,6 @@ class Decoder:
         search = {
             "lm_weight": weights.get("lm", 0) * LN_10,
             "unknown_weight": weights.get("lm_unknown", 0),
-            "mismatch": -np.inf if self._strict else weights.get(MISMATCH, 0),
             "glue_score": self._own_features[GLUE] @ vector,
             "copy_score": self._own_features[COPY] @ vector,
             "beam": min(settings.beam_width * self._unit, _EVERYTHING),
@@ -89,7 +89,14 @@ class Decoder:
         } | settings.model_dump(include={"pop_limit", "max_span", "max_chain"})
         record = np.array([tuple(search[name] for name in SEARCH.names or ())], SEARCH)
         real, stored = self._grammar.real_features, len(self._grammar.feature_names)
-        self._model = Model(search=record, weights=vector[:real], tally_weights=vector[real:stored])
+        copy_labels = self._grammar.unknown_labels if settings.unknown_label == "likely" else [X_LABEL]
+        self._model = Model(
+            search=record,
+            weights=vector[:real],
+            tally_weights=vector[real:stored],
+            mismatch=np.cumsum([-np.inf if self._strict else weights.get(name, 0) for name in MISMATCHES]),
+            copy_labels=np.array(copy_labels if self._grammar.labelled else [ANY]),
+        )
         self._forget_rules()
 
     def _forget_rules(self) -> None:
@@ -130,6 +137,6 @@ class Decoder:
         features = self._own_features[np.where(stored, -1, edges["rule"])]
         features[stored, :shared] = self._grammar.features(edges["rule"][stored])
         features[:, shared], features[:, shared + 1] = edges["lm"] * LN_10, edges["unknown"]
-        if MISMATCH in self.feature_names:
-            features[:, -1] = edges["mismatches"]
+        if MISMATCHES[0] in self.feature_names:
+            features[:, -2], features[:, -1] = edges["mismatches"], edges["mismatches"] * edges["reorders"]
         return np.add.reduceat(features[position], found.edges.offsets[:-1], dtype=np.float64).astype(np.float32)

@@ -25,7 +25,7 @@ _BUCKETS = 1 << 18
 _JOIN_GAIN = np.float32(0.43)  # about what the language model gains, in base 10, where a good option meets a gap
 
 SEARCH = np.dtype(
-    [(name, np.float32) for name in ("lm_weight", "unknown_weight", "mismatch", "glue_score", "copy_score", "beam")]
+    [(name, np.float32) for name in ("lm_weight", "unknown_weight", "glue_score", "copy_score", "beam")]
     + [
         (name, np.int32)
         for name in (
@@ -43,15 +43,20 @@ SEARCH = np.dtype(
 )
 _OPTION = np.dtype(
     [("lm", np.float32), ("unknown", np.int32)]  # of its own words
+    + [("reorders", np.int32), ("mismatch", np.float32)]
     + [(f"{bound}_{what}", np.int32) for what in ("piece", "rule", "symbol") for bound in ("first", "end")]
 )
 _RULE = np.dtype([("id", np.int64), ("score", np.float32), ("first_label", np.int32)])
 
 
 class Model(Arenas):
-    search = Arena(SEARCH)  # one record; `lm_weight` is for base 10, and `mismatch` is -inf if `strict`
+    search = Arena(SEARCH)  # one record; `lm_weight` is for base 10
     weights = Arena(np.float32)  # of the grammar's real features
     tally_weights = Arena(np.float32)
+    mismatch = Arena(
+        np.float32
+    )  # its score in a rule that keeps its gaps' order, and in one that does not; -inf if strict
+    copy_labels = Arena(np.int32)  # those that a copied word has
 
 
 class Options(Arenas):
@@ -92,7 +97,7 @@ def promise(known: Translations, state: Record, chance: np.float32) -> np.float3
 @bare_helper
 def _new_option(loaded: Options) -> Record:
     option = loaded.options[loaded.options.new(1)]
-    option.lm = option.unknown = 0
+    option.lm = option.unknown = option.reorders = option.mismatch = 0
     option.first_piece = option.end_piece = len(loaded.pieces)
     option.first_rule = option.end_rule = len(loaded.rules)
     option.first_symbol = option.end_symbol = len(loaded.symbols)
@@ -133,11 +138,12 @@ def _add_rule(loaded: Options, option: Record, rule_id: int, score: np.float32) 
 
 
 @bare_helper
-def _finish_own(known: Translations, option: Record, rule_id: int, score: np.float32, lhs: int, gaps: int) -> int:
-    """Gives the last option one rule of the decoder's own, and returns a directory of just that option."""
-    _add_rule(known.loaded, option, rule_id, score)
-    for k in range(1 + gaps):
-        known.loaded.labels.append(ANY if k else lhs)
+def _finish_own(known: Translations, option: Record, rule_id: int, score: np.float32, gaps: int) -> int:
+    """Gives the last option a rule of the decoder's own, and returns a directory of just that option."""
+    for k in range(len(known.model.copy_labels) if rule_id == COPY else 1):
+        _add_rule(known.loaded, option, rule_id, score)
+        for _ in range(1 + gaps):
+            known.loaded.labels.append(known.model.copy_labels[k] if rule_id == COPY else ANY)
     ranking.begin(known.rankings, as_int(1))
     estimate = score + local_score(known.model.search[0], option, np.float32(0))
     ranking.add(known.rankings, as_int(ANY), estimate, len(known.loaded.options) - 1)
@@ -147,10 +153,10 @@ def _finish_own(known: Translations, option: Record, rule_id: int, score: np.flo
 
 @bare_helper
 def copy_option(known: Translations, word: int, index: int) -> int:
-    """A directory with the option of copying a source word to the output, as an X."""
+    """A directory with the option of copying a source word to the output."""
     search, option = known.model.search[0], _new_option(known.loaded)
     _add_symbol(known.loaded, known.lm, option, word, index)
-    return _finish_own(known, option, as_int(COPY), search.copy_score, 0 if search.labelled else ANY, as_int(0))
+    return _finish_own(known, option, as_int(COPY), search.copy_score, as_int(0))
 
 
 @bare_helper
@@ -170,7 +176,7 @@ def reset(known: Translations) -> None:
             state = loaded.states[len(loaded.states) - 1]
             option.lm, state.left_length, state.closed = 0, 0, True
         score = search.glue_score if rule_id == GLUE else np.float32(0)
-        loaded.own.append(_finish_own(known, option, rule_id, score, as_int(ANY), gaps))
+        loaded.own.append(_finish_own(known, option, rule_id, score, gaps))
 
 
 @bare_inline
@@ -188,10 +194,13 @@ def _load_option(known: Translations, first: int, limit: int) -> int:
     """Loads and ranks the option that starts at rule `first`, and returns the rule after it."""
     grammar, loaded, search = known.grammar, known.loaded, known.model.search[0]
     weights, tally_weights = known.model.weights, known.model.tally_weights
-    option = _new_option(loaded)
+    option, expected = _new_option(loaded), ~0
     for at in range(grammar.target_offsets[first], grammar.target_offsets[first + 1]):
         symbol = as_int(grammar.target[at])
         _add_symbol(loaded, known.lm, option, symbol, as_int(known.lm.index_of[max(symbol, 0)]))
+        if symbol < 0:
+            option.reorders, expected = option.reorders | (symbol != expected), expected - 1
+    option.mismatch = known.model.mismatch[option.reorders]
     rule, best = first, np.float32(-np.inf)
     while rule == first or (
         rule < limit

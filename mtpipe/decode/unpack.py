@@ -16,7 +16,9 @@ from mtpipe.decode.options import ANY, Model, Options, local_score
 from mtpipe.decode.ranking import NONE
 from mtpipe.forest.forest import Forest
 
-EDGE = np.dtype([("rule", np.int64), ("lm", np.float32), ("unknown", np.int32), ("mismatches", np.int32)], align=True)
+EDGE = np.dtype(
+    [("rule", np.int64), ("lm", np.float32), *((name, np.int32) for name in ("unknown", "mismatches", "reorders"))]
+)
 
 
 class Unpacked(Arenas):
@@ -36,12 +38,12 @@ class Unpacked(Arenas):
 
 
 @bare_inline
-def _loss(chart: Chart, search: Record, loaded: Options, rule: Record, arc: Record, mismatched: int) -> np.float32:
+def _loss(chart: Chart, loaded: Options, rule: Record, arc: Record, mismatched: int) -> np.float32:
     """What is lost by taking the gaps in the bit set `mismatched` as mismatches, and the others as matches."""
     loss = np.float32(0)
     for k in range(arc.gaps):
         item, label = chart.items[chart.tails[arc.first_tail + k]], loaded.labels[rule.first_label + 1 + k]
-        as_match, as_mismatch = gap_scores(chart, search, item, label)
+        as_match, as_mismatch = gap_scores(chart, loaded.options[arc.option], item, label)
         if not mismatched >> k & 1:
             loss += max(as_match, as_mismatch) - as_match
         elif as_match > as_mismatch and chart.entries[chart.entries[item.entry].next].next == NONE:
@@ -63,12 +65,13 @@ def _write_edge(
 ) -> None:
     option, edge = loaded.options[arc.option], out.edges[out.edges.new(1)]
     edge.rule, edge.lm, edge.unknown, edge.mismatches = rule.id, option.lm + arc.gain, option.unknown, 0
+    edge.reorders = option.reorders
     for k in range(arc.gaps):
         out.tails.append(_tail(chart, loaded, rule, arc, mismatched, k).node)
         edge.mismatches += mismatched >> k & 1
     for at in range(option.first_symbol, option.end_symbol):
         out.symbols.append(loaded.symbols[at])
-    penalty = edge.mismatches * search.mismatch if edge.mismatches else 0
+    penalty = edge.mismatches * option.mismatch if edge.mismatches else 0
     out.score.append(rule.score + local_score(search, option, arc.gain) + penalty)
     out.first_tail.append(len(out.tails))
     out.first_symbol.append(len(out.symbols))
@@ -95,10 +98,10 @@ def _visit(
             rule = loaded.rules[index]
             if head.label != ANY and head.label != loaded.labels[rule.first_label]:
                 continue
-            least = head.slack + (head.score - inside(chart, search, loaded, rule, arc, local))
+            least = head.slack + (head.score - inside(chart, loaded, rule, arc, local))
             choices = 1 << arc.gaps if search.labelled and not search.strict else 1
             for mismatched in range(choices if least <= margin else 0):
-                slack = least + _loss(chart, search, loaded, rule, arc, mismatched)
+                slack = least + _loss(chart, loaded, rule, arc, mismatched)
                 if slack <= margin and write:
                     _write_edge(chart, search, loaded, rule, arc, mismatched, out)
                 elif slack <= margin:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mtpipe.core.arrays import I32
 from mtpipe.core.hashing import Groups, group
 from mtpipe.core.settings.grammar import Pruning
 from mtpipe.grammar.compact import SOURCE, Compact
@@ -11,6 +12,14 @@ from mtpipe.grammar.lexicon import Lexicon, lexical_weights
 from mtpipe.grammar.matching import IndexedText
 from mtpipe.grammar.rules import RuleTable, labelled
 from mtpipe.grammar.select import select
+
+_ONE_WORD_EACH = 5  # a header, two words, a label and a link
+
+
+def rare_word_labels(counted: Compact) -> I32:
+    """The left-hand sides of the rules that translate one word as one word, and were seen once."""
+    short = np.flatnonzero((counted.rows.lengths() == _ONE_WORD_EACH) & (counted.columns["count"] == 1))
+    return counted.take(short).lhs()
 
 
 def estimate(

@@ -45,6 +45,7 @@ class Grammar(NamedTuple):
     packed: Packed
     feature_names: list[str]
     labelled: bool  # else every label is X
+    unknown_labels: list[int]  # what an unknown word is likely to be
 
     @staticmethod
     def open(folder: Path) -> "Grammar":
@@ -55,7 +56,7 @@ class Grammar(NamedTuple):
             if not path.is_file() or path.stat().st_size != size:
                 raise InputError(f"{path} is missing or cut short. Run the workflow again to rebuild it.")
             arrays[name] = np.memmap(path, dtype, "r") if size else np.zeros(0, dtype)
-        return Grammar(Packed(**arrays), header["features"], header["labelled"])
+        return Grammar(Packed(**arrays), header["features"], header["labelled"], header.get("unknown_labels", [0]))
 
     @property
     def rules(self) -> int:

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from mtpipe.core.arrays import F32
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import made, write_json
-from mtpipe.decode.decoder import MISMATCH, OWN_FEATURES
+from mtpipe.decode.decoder import MISMATCHES, OWN_FEATURES
 from mtpipe.grammar.formats.columns import rows_of
 from mtpipe.grammar.formats.exported import BUILT_IN, WORD_COUNT, Weights
 from mtpipe.grammar.formats.given import Given
@@ -26,7 +26,7 @@ from mtpipe.syntax.spans import X
 
 MOST_FEATURES = 100  # each is a column, so beyond this a rule keeps only their weighted sum
 _SUM = "rule_score"
-_RESERVED = {*BUILT_IN, *OWN_FEATURES, MISMATCH, *Rules._fields, "label", "count"}
+_RESERVED = {*BUILT_IN, *OWN_FEATURES, *MISMATCHES, *Rules._fields, "label", "count"}
 _EXAMPLES = 5
 
 

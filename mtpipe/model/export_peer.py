@@ -139,6 +139,7 @@ def _name_what_is_lost(written: _Written, search: Decode, toolkit: Toolkit, labe
     differences = {
         "labels must match": labelled and search.matching != "strict",
         "any word may be copied": search.pass_through != "all",
+        "a copied word is an X": labelled and search.unknown_label != "X",
         f"the {written.unary:,} rules whose source side is a lone gap are left out": written.unary,
     }
     if found := [text for text, holds in differences.items() if holds]:

@@ -4,29 +4,42 @@ import difflib
 from collections.abc import Mapping
 
 from mtpipe.core.errors import InputError
-from mtpipe.decode.decoder import MISMATCH
+from mtpipe.decode.decoder import MISMATCHES
 
+# Rounded from what tuning gives on the dev sets of Urdu and Japanese.
 _DEFAULTS = {
     "lm": 1.0,
-    "lm_unknown": -1.0,
+    "lm_unknown": -2.0,
     "given_source": 0.5,
     "given_target": 0.4,
-    "lex_given_source": 0.3,
+    "lex_given_source": 0.6,
     "lex_given_target": 0.3,
-    "word_count": 2.0,
+    "word_count": 2.5,
+    "rule_count": -1.0,
+    "unaligned_target": -0.5,
     "rareness": -0.5,
     "source_rareness": -0.5,
     "target_rareness": -0.5,
-    "is_reordering": -0.5,
-    "pass_through": -3.0,
+    "opening_gap_moves": -0.5,
+    "closing_gap_moves": -0.5,
+    "is_glue_rule": -0.5,
+    "pass_through": -6.0,
 }
 # A labelled grammar leans on the counts of its unlabelled rules, which are less sparse.
 _FOR_LABELS = {
-    "given_source": 0.1,
-    "given_target": 0.1,
-    "shape_given_source": 0.4,
-    "shape_given_target": 0.3,
-    MISMATCH: -0.5,
+    "given_source": 0.05,
+    "given_target": 0.15,
+    "shape_given_source": 0.45,
+    "shape_given_target": 0.25,
+    "is_constituent": 0.7,
+    "is_x_rule": -0.5,
+    "constituent_gaps": -0.5,
+    "x_gaps": -1.0,
+    "is_reordering": -1.5,
+    "reordered_constituents": 1.2,
+    "is_glue_rule": -1.8,
+    "mismatch": -1.8,
+    "reordering_mismatch": -0.5,
 }
 
 
@@ -40,6 +53,7 @@ def complete_weights(names: list[str], tuned: Mapping[str, float], given: Mappin
     for name in given.keys() - set(names):
         nearest = difflib.get_close_matches(name, names, 1, 0)[0]
         raise InputError(f"decode.weights: this model has no feature {name}. Did you mean {nearest}?")
-    if given.get(MISMATCH, 0) > 0:
-        raise InputError(f"decode.weights.{MISMATCH} is a cost. Make it 0 or less.")
+    for name in MISMATCHES:
+        if given.get(name, 0) > 0:
+            raise InputError(f"decode.weights.{name} is a cost. Make it 0 or less.")
     return {name: given.get(name, tuned.get(name, default)) for name, default in default_weights(names).items()}

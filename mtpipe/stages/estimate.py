@@ -14,7 +14,7 @@ from mtpipe.core.settings.grammar import Pruning
 from mtpipe.core.shuffle import FAST_PARQUET, read_bucket
 from mtpipe.core.store import SCRATCH
 from mtpipe.grammar.compact import Compact
-from mtpipe.grammar.estimate import estimate
+from mtpipe.grammar.estimate import estimate, rare_word_labels
 from mtpipe.grammar.features import Totals
 from mtpipe.grammar.lexicon import Lexicon
 from mtpipe.grammar.matching import IndexedText
@@ -23,6 +23,8 @@ from mtpipe.syntax.labellers import are_simple
 from mtpipe.text.pipeline import TextPipeline
 from mtpipe.text.reading import read_lines
 from mtpipe.text.vocabulary import encode, read_words
+
+UNKNOWN_LABELS = 2  # an unknown word is given the labels that rare words most often have
 
 
 def run(job: Job) -> Summary:
@@ -63,12 +65,19 @@ def _estimate(out: Path, bucket: int, counted: Path, pruning: Pruning, filter_fi
     kept, features = estimate(table, lexicon, _totals(counted / "corpus"), pruning, text)
     path = made(out / "rules" / shard_name(bucket))
     pq.write_table(kept.to_arrow(), path, row_group_size=max(1, kept.rows), **FAST_PARQUET)
-    np.save(out / SCRATCH / f"labels-{bucket}.npy", np.flatnonzero(np.bincount(kept.rules.labels.values)))
+    used = np.flatnonzero(np.bincount(kept.rules.labels.values))
+    np.savez(out / SCRATCH / f"labels-{bucket}.npz", used=used, rare=np.bincount(rare_word_labels(table)))
     return {"rules": kept.rows, "features": features}
 
 
 def _describe(out: Path, description: dict[str, Any], counted: Path, scratch: Path) -> int:
     """Returns the number of labels in use."""
-    write_json(out / "grammar.json", description)
+    is_simple = _totals(counted / "corpus").is_simple
+    used, rare = np.zeros(len(is_simple), np.bool_), np.zeros(len(is_simple), np.int64)
+    for bucket in map(np.load, scratch.glob("labels-*.npz")):
+        used[bucket["used"]] = True
+        rare[: len(bucket["rare"])] += bucket["rare"]
+    commonest = np.argsort(-rare * is_simple, kind="stable")[:UNKNOWN_LABELS]
+    write_json(out / "grammar.json", description | {"unknown_labels": commonest.tolist()})
     shutil.copy(counted / "corpus" / "labels.parquet", out)
-    return len(np.unique(np.concatenate([np.load(path) for path in scratch.glob("labels-*.npy")])))
+    return int(used.sum())

@@ -39,7 +39,7 @@ STAGES = (
     Stage("lm", (*_PAIRS, "prepare/mono"), ("lm",)),
     Stage("extract", (*_PAIRS, "align"), _keys("grammar", Labelling, Extraction), ("parse", "prepare/supertags"), 2),
     Stage("aggregate", ("extract",), ()),
-    Stage("estimate", ("aggregate", "prepare/text", "prepare/vocab"), (*_keys("grammar", Pruning), "data.encoding")),
+    Stage("estimate", ("aggregate", "prepare/text", "prepare/vocab"), (*_keys("grammar", Pruning), "data.encoding"), version=2),
     Stage("pack", ("estimate",), ()),
     Stage("tune", (*_MODEL, "prepare/dev"), ("tune", *_keys("decode", Search), "evaluate.brevity")),
     Stage("decode", (*_MODEL, "tune/weights", "prepare/test"), ("decode",)),

@@ -14,7 +14,7 @@ from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.evaluate import Brevity
 from mtpipe.core.settings.tune import Tune
 from mtpipe.core.store import SCRATCH
-from mtpipe.decode.decoder import MISMATCH, Hypotheses, feature_names
+from mtpipe.decode.decoder import MISMATCHES, Hypotheses, feature_names
 from mtpipe.evaluate.bleu import bleu, sentence_statistics
 from mtpipe.grammar.packed import Grammar
 from mtpipe.model.files import WEIGHTS
@@ -100,7 +100,7 @@ def _statistics(
 
 def _optimise(out: Path, shards: list[Shard], now: Round) -> Weights:
     pool = Pool.concatenate([Pool.load(now.scratch / _pool_name(shard, now.number)) for shard in shards])
-    costs = np.array([name == MISMATCH for name in now.weights])
+    costs = np.array([name in MISMATCHES for name in now.weights])
     weights = optimise(pool, np.array(list(now.weights.values())), now.settings, now.number, costs)
     return dict(zip(now.weights, weights.tolist(), strict=True))
 

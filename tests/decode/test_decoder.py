@@ -35,9 +35,8 @@ def random_rule(chance, labels, unary):
         )
 
 
-def brute_force(rules, source, copies, search, weights):
+def brute_force(rules, source, copies, search, weights, copy_labels):
     """The best score of every translation, without the language model."""
-    mismatch = weights["mismatch"] if search.matching == "soft" else -math.inf
 
     def matches(side, start, end):
         if not side:
@@ -49,6 +48,9 @@ def brute_force(rules, source, copies, search, weights):
                 yield from (((start, middle), *rest) for rest in matches(side[1:], middle, end))
 
     def apply(rule, fillers, found):
+        gaps = [~symbol for symbol in rule.target if symbol < 0]
+        mismatch = weights["mismatch"] + weights["reordering_mismatch"] * (gaps != sorted(gaps))
+        mismatch = mismatch if search.matching == "soft" else -math.inf
         for parts in itertools.product(*(filler.items() for filler in fillers)):
             score = rule.features[0] * weights["one"] + rule.features[1] * weights["two"]
             for ((label, _), inner), wanted in zip(parts, rule.labels[1:], strict=True):
@@ -61,7 +63,7 @@ def brute_force(rules, source, copies, search, weights):
     def cell(start, end):
         found = {}
         if end - start == 1 and (search.pass_through == "all" or all(r.source != (source[start],) for r in rules)):
-            found[0, (copies[start],)] = weights["pass_through"]
+            found |= {(label, (copies[start],)): weights["pass_through"] for label in copy_labels}
         for rule in rules if end - start <= search.max_span else []:
             for spans in matches(rule.source, start, end) if rule.source != (~0,) else []:
                 apply(rule, [cell(*span) for span in spans], found)
@@ -89,6 +91,7 @@ def test_unpruned_kbest_equals_brute_force(seed, tmp_path):
     labels, matching = [(1, "soft"), (3, "soft"), (3, "strict")][seed % 3]
     drawn = [rule for _ in range(9) for rule in random_rule(chance, labels, unary=seed % 2)]
     grammar, rules = pack(drawn, tmp_path / "grammar", ["one", "two"], labelled=labels > 1)
+    grammar = grammar._replace(unknown_labels=chance.sample(range(labels), min(labels, 2)))
     lm = LanguageModel(tmp_path / "lm", random_arpa(tmp_path / "lm", WORDS, chance.randint(2, 5), chance))
     limits = {"max_span": chance.choice([2, 9]), "max_chain": chance.randint(0, 2)}
     limits["search"] = chance.choice(["multi-pass", "single-pass"])
@@ -96,7 +99,7 @@ def test_unpruned_kbest_equals_brute_force(seed, tmp_path):
     decoder, reference = Decoder(grammar, lm, search), kenlm.Model(str(tmp_path / "lm"))
     for _ in range(3):
         weights = {name: chance.uniform(-1, 1) for name in decoder.feature_names}
-        weights |= {"lm": chance.random(), "mismatch": -chance.random()}
+        weights |= {"lm": chance.random(), "mismatch": -chance.random(), "reordering_mismatch": -chance.random()}
         decoder.weigh(weights)
         length = chance.randint(1, 3 if seed % 2 else 5)
         source, copies = chance.choices([-9, 0, 1, 2], [1, 4, 4, 4], k=length), chance.choices(range(5), k=length)
@@ -106,7 +109,7 @@ def test_unpruned_kbest_equals_brute_force(seed, tmp_path):
 
         expected = {
             words: score + weights["lm"] * lm_score(words) + weights["lm_unknown"] * words.count(len(WORDS) - 1)
-            for words, score in brute_force(rules, source, copies, search, weights).items()
+            for words, score in brute_force(rules, source, copies, search, weights, grammar.unknown_labels).items()
         }
         for k in (1, 7, 300):
             found = decoder.decode(lattice(source, copies, lm, WORDS), k)

@@ -7,7 +7,7 @@ from pydantic import Field, FiniteFloat, model_validator
 
 from mtpipe.core.settings.base import Section
 
-PLAIN = {"matching": "strict", "pass_through": "all", "max_chain": 0}
+PLAIN = {"matching": "strict", "pass_through": "all", "unknown_label": "X", "max_chain": 0}
 
 
 class Search(Section):
@@ -30,6 +30,9 @@ class Search(Section):
     pass_through: Literal["unknown", "all"] = Field(
         "unknown",
         description="Which source words may be copied to the output: `unknown` is those with no rule of their own.",
+    )
+    unknown_label: Literal["likely", "X"] = Field(
+        "likely", description="A copied word's label: `likely` gives it those that rare words most often have."
     )
     max_chain: int = Field(2, ge=0, le=20, description="The most rules in a row that cover no new source word or span.")
     max_length: int = Field(
