@@ -10,11 +10,11 @@ from mtpipe.core.settings.base import Section
 class Tune(Section):
     method: Literal["mira", "mert"] = Field("mira", description="The optimiser: batch k-best MIRA, or MERT.")
     seed: int = Field(0, ge=0, description="Seeds MIRA's order of sentences, and MERT's directions and restarts.")
-    rounds: int = Field(12, ge=1, description="The most rounds of decoding the dev set and optimising.")
+    rounds: int = Field(10, ge=1, description="The most rounds of decoding the dev set and optimising.")
     patience: int = Field(3, ge=1, description="Stop after this many rounds without a better dev BLEU.")
     nbest: int = Field(100, ge=2, description="How many translations of each dev sentence a round adds to the pool.")
     lowercase: bool = Field(True, description="Tune for BLEU that ignores case.")
     epochs: int = Field(30, ge=1, description="MIRA's passes over the pool in each round.")
-    step: float = Field(0.001, gt=0, description="MIRA's largest step (C), for features scaled to unit spread.")
+    step: float = Field(0.003, gt=0, description="MIRA's largest step (C), for features scaled to unit spread.")
     restarts: int = Field(2, ge=0, description="MERT's random starting points, besides the current weights.")
     directions: int = Field(10, ge=0, description="MERT's random directions in each sweep, besides each feature's own.")
