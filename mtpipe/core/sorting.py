@@ -10,19 +10,26 @@ from mtpipe.core.arrays import I32, I64
 from mtpipe.core.jit import bare_inline, kernel
 from mtpipe.core.ragged import Ragged
 
-_PAST_THE_END = -(2**31)  # so that a row sorts before the longer ones that start with it
-
 
 def order_by(*keys: NDArray[Any]) -> I64:
     """A stable order by the first key, then the second, and so on. Keys fit in int32.
 
-    Packing a key above its position lets NumPy's vectorised sort do the work, several times as fast as `lexsort`.
+    Packing as many keys as fit above each row's position lets NumPy's vectorised sort do the work, in few passes.
     """
-    positions = order = np.arange(len(keys[0]))
-    for key in reversed(keys):
-        packed = key[order].astype(np.int64) << 32 | positions
+    order = positions = np.arange(len(keys[0]))
+    place_bits, waiting = len(positions).bit_length(), list(keys) if len(positions) else []
+    while waiting:
+        packed, used = np.zeros_like(positions), place_bits
+        while waiting:
+            low = int(waiting[-1].min())
+            bits = (int(waiting[-1].max()) - low).bit_length()
+            if used + bits > 63:
+                break
+            packed |= np.subtract(waiting.pop(), low, dtype=np.int64, casting="unsafe") << used
+            used += bits
+        packed = (packed if order is positions else packed.take(order)) | positions
         packed.sort()
-        order = order[packed & 0xFFFFFFFF]
+        order = order.take(packed & (1 << place_bits) - 1)
     return order
 
 
@@ -34,13 +41,13 @@ def ranks_of(order: I64) -> I32:
 
 
 def columns_of(rows: Ragged) -> Sequence[I32]:
-    """The rows' first values, their second values and so on, as keys for `order_by`."""
-    return list(_columns(rows, max(1, int(rows.lengths().max(initial=0)))))
+    """The rows' first values, their second values and so on, as keys for `order_by`. A shorter row sorts first."""
+    return list(_columns(rows, max(1, int(rows.lengths().max(initial=0))), int(rows.values.min(initial=0)) - 1))
 
 
 @kernel
-def _columns(rows: Ragged, width: int) -> I32:
-    columns = np.full((width, len(rows.offsets) - 1), _PAST_THE_END, np.int32)
+def _columns(rows: Ragged, width: int, past_the_end: int) -> I32:
+    columns = np.full((width, len(rows.offsets) - 1), past_the_end, np.int32)
     for row in range(len(rows.offsets) - 1):
         for k in range(rows.offsets[row + 1] - rows.offsets[row]):
             columns[k, row] = rows.values[rows.offsets[row] + k]

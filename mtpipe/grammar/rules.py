@@ -42,7 +42,8 @@ class RuleTable(NamedTuple):
         return RuleTable(self.rules.take(rows), {name: column.take(rows) for name, column in self.columns.items()})
 
     def to_arrow(self) -> pa.Table:
-        return pa.table({name: side.to_bytes() for name, side in self.rules._asdict().items()} | self.columns)
+        table = pa.table({name: side.to_bytes() for name, side in self.rules._asdict().items()} | self.columns)
+        return table.cast(pa.schema(field.with_nullable(False) for field in table.schema))  # quicker to store
 
     @staticmethod
     def from_arrow(table: pa.Table) -> "RuleTable":

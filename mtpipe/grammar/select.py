@@ -18,7 +18,7 @@ def select(table: RuleTable, sources: Groups, shapes: Groups, settings: Pruning)
 
     source_rank = ranks_of(order_by(*columns_of(source_sides)))[sources.of_row[first]]
     lexical = columns["lex_given_source"][first] + columns["lex_given_target"][first]
-    tie_break = hash_rows(rules.target)[first].astype(np.int32)
+    tie_break = hash_rows(rules.target)[first] >> np.uint64(40)
     best_shapes = order_by(source_rank, _descending(shapes.total(count * keep)), np.round(lexical * -1000), tie_break)
     if settings.top_rules:
         keep &= (_place_in_run(source_rank[best_shapes]) < settings.top_rules)[ranks_of(best_shapes)][shapes.of_row]

@@ -54,7 +54,8 @@ def _measured() -> Iterator[Callable[[], dict[str, float]]]:
 
     def sample() -> int:
         nonlocal peak
-        peak = max(peak, process.memory_info().rss)
+        memory = process.memory_info()
+        peak = max(peak, memory.rss - getattr(memory, "shared", 0))  # mapped files are shared, and can be paged out
         return peak
 
     def watch() -> None:
