@@ -75,11 +75,13 @@ def translate(
         _keep_pandas_out()
     from mtpipe.model.output import in_blocks, in_parallel, render
     from mtpipe.model.translator import Translator
-    from mtpipe.text.reading import _blocks, read_lines
+    from mtpipe.text.reading import read_lines, stream_blocks
 
     translator = Translator.load(model, set or ())
     # From a pipe, a block holds only lines that have arrived, so that no answer waits for the next question.
-    arrivals = _blocks(sys.stdin.buffer, "standard input", encoding) if file == "-" else [read_lines(file, encoding)]
+    arrivals = (
+        stream_blocks(sys.stdin.buffer, "standard input", encoding) if file == "-" else [read_lines(file, encoding)]
+    )
     blocks = (block for lines in arrivals for block in in_blocks(lines, _BLOCK) if block)
     work = partial(render, translator, format, nbest)
     with ExitStack() as stack:

@@ -1,5 +1,6 @@
 """The chart decoder: word ids in, the k best distinct translations with their features out."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -70,9 +71,10 @@ class Decoder:
         )
         self.weigh({})
 
-    def weigh(self, weights: Mapping[str, float]) -> None:
-        """Sets the weights. A missing one is 0."""
-        vector, settings = np.array([weights.get(name, 0) for name in self.feature_names], np.float32), self._settings
+    def weigh(self, weights: Mapping[str, float], effort: float = 1) -> None:
+        """Sets the weights, of which a missing one is 0, and the share of the pop limit that is used."""
+        vector = np.array([weights.get(name, 0) for name in self.feature_names], np.float32)
+        settings = self._settings.model_copy(update={"pop_limit": math.ceil(effort * self._settings.pop_limit)})
         self._unit = abs(weights.get("lm", 0)) or 1
         search = {
             "lm_weight": weights.get("lm", 0) * LN_10,

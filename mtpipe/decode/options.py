@@ -17,11 +17,11 @@ from mtpipe.decode import ranking
 from mtpipe.decode.opening import ANYWHERE, MEMO, MEMO_SIZE, opening_gain
 from mtpipe.decode.ranking import NONE, Rankings
 from mtpipe.grammar.packed import Packed
-from mtpipe.lm.state import STATE, UNKNOWN_WORD, Scorer, join, start
+from mtpipe.lm.state import STATE, UNKNOWN_WORD, Scorer, clear, join, start
 
 ANY = -1  # the label of a gap that takes anything, and of every rule in a grammar without labels
 COPY, BEGIN, FIRST_GLUE, GLUE, END = range(-5, 0)  # the ids of the decoder's own rules
-_BUCKETS = 1 << 18
+_BUCKETS, _RUNS = 1 << 18, 1 << 16
 _JOIN_GAIN = np.float32(0.43)  # about what the language model gains, in base 10, where a good option meets a gap
 
 SEARCH = np.dtype(
@@ -46,6 +46,7 @@ _OPTION = np.dtype(
     + [("reorders", np.int32), ("mismatch", np.float32)]
     + [(f"{bound}_{what}", np.int32) for what in ("piece", "rule", "symbol") for bound in ("first", "end")]
 )
+_RUN = np.dtype([("key", np.uint64), ("state", np.int32), ("lm", np.float32), ("unknown", np.int64)])
 _RULE = np.dtype([("id", np.int64), ("score", np.float32), ("first_label", np.int32)])
 
 
@@ -63,6 +64,8 @@ class Options(Arenas):
     options = Arena(_OPTION, 1 << 20)
     pieces = Arena(np.int32, 1 << 21)  # an option's target side: the state of a run of words, or ~k for a gap
     states = Arena(STATE, 1 << 20)
+    run = Arena(np.int32)  # the LM indices of the run of words being read
+    runs = Arena(_RUN, _RUNS)  # recent runs, by hash
     symbols = Arena(np.int32, 1 << 22)  # its target side, word by word
     rules = Arena(_RULE, 1 << 21)
     labels = Arena(np.int32, 1 << 22)  # a rule's left-hand side, then its gaps'
@@ -105,28 +108,37 @@ def _new_option(loaded: Options) -> Record:
 
 
 @bare_helper
-def _add_word(loaded: Options, lm: Scorer, option: Record, index: int) -> None:
-    state = loaded.states.new(1)
-    option.lm += start(lm, loaded.states[state], index)
-    option.unknown += index == UNKNOWN_WORD
-    if option.end_piece > option.first_piece and loaded.pieces[option.end_piece - 1] >= 0:
-        option.lm += join(lm, loaded.states[state - 1], loaded.states[state])
-        loaded.states.truncate(state)
-    else:
-        loaded.pieces.append(state)
-        option.end_piece += 1
+def _add_run(loaded: Options, lm: Scorer, option: Record) -> None:
+    """Appends the words in `loaded.run`, if any, as one piece. Most runs are in many rules, and share one state."""
+    key = np.uint64(len(loaded.run))
+    for at in range(len(loaded.run)):
+        key = mix(key, loaded.run[at])
+    known = loaded.runs[as_int(mix(key, 0)) & (_RUNS - 1)]
+    if len(loaded.run):
+        if known.key != key:
+            known.key, known.state, known.lm, known.unknown = key, loaded.states.new(2), 0, 0
+            clear(loaded.states[known.state])
+            for at in range(len(loaded.run)):
+                known.lm += start(lm, loaded.states[known.state + 1], as_int(loaded.run[at]))
+                known.lm += join(lm, loaded.states[known.state], loaded.states[known.state + 1])
+                known.unknown += loaded.run[at] == UNKNOWN_WORD
+            loaded.states.truncate(known.state + 1)
+        loaded.pieces.append(known.state)
+        option.lm, option.unknown = option.lm + known.lm, option.unknown + known.unknown
+        loaded.run.truncate(0)
+    option.end_piece = len(loaded.pieces)
 
 
-@bare_helper
+@bare_inline
 def _add_symbol(loaded: Options, lm: Scorer, option: Record, symbol: int, index: int) -> None:
-    """Appends a gap, or a word that the language model knows by `index`."""
+    """Appends a gap, or a word that the language model knows by `index`. `_add_run` must follow the last one."""
     loaded.symbols.append(symbol)
     option.end_symbol += 1
     if symbol >= 0:
-        _add_word(loaded, lm, option, index)
+        loaded.run.append(index)
     else:
+        _add_run(loaded, lm, option)
         loaded.pieces.append(symbol)
-        option.end_piece += 1
 
 
 @bare_inline
@@ -156,6 +168,7 @@ def copy_option(known: Translations, word: int, index: int) -> int:
     """A directory with the option of copying a source word to the output."""
     search, option = known.model.search[0], _new_option(known.loaded)
     _add_symbol(known.loaded, known.lm, option, word, index)
+    _add_run(known.loaded, known.lm, option)
     return _finish_own(known, option, as_int(COPY), search.copy_score, as_int(0))
 
 
@@ -164,6 +177,8 @@ def reset(known: Translations) -> None:
     """Readies empty arenas. A sentence is BEGIN, then FIRST_GLUE and GLUE over its pieces from the left, then END."""
     loaded, lm, search = known.loaded, known.lm, known.model.search[0]
     loaded.buckets.fill(_BUCKETS, NONE)
+    for _ in range(_RUNS):
+        loaded.runs[loaded.runs.new(1)].key = 0
     for _ in range(MEMO_SIZE):
         loaded.openings[loaded.openings.new(1)].key = 0
     for rule_id in range(BEGIN, 0):
@@ -171,10 +186,10 @@ def reset(known: Translations) -> None:
         for k in range(gaps):
             _add_symbol(loaded, lm, option, ~k, k)
         if gaps < 2:
-            _add_word(loaded, lm, option, as_int(search.end if gaps else search.begin))
+            loaded.run.append(search.end if gaps else search.begin)
+        _add_run(loaded, lm, option)
         if rule_id == BEGIN:  # <s> is given, nothing comes before it, and its state is the first
-            state = loaded.states[len(loaded.states) - 1]
-            option.lm, state.left_length, state.closed = 0, 0, True
+            option.lm, loaded.states[0].left_length, loaded.states[0].closed = 0, 0, True
         score = search.glue_score if rule_id == GLUE else np.float32(0)
         loaded.own.append(_finish_own(known, option, rule_id, score, gaps))
 
@@ -200,6 +215,7 @@ def _load_option(known: Translations, first: int, limit: int) -> int:
         _add_symbol(loaded, known.lm, option, symbol, as_int(known.lm.index_of[max(symbol, 0)]))
         if symbol < 0:
             option.reorders, expected = option.reorders | (symbol != expected), expected - 1
+    _add_run(loaded, known.lm, option)
     option.mismatch = known.model.mismatch[option.reorders]
     rule, best = first, np.float32(-np.inf)
     while rule == first or (
@@ -228,6 +244,17 @@ def _load_option(known: Translations, first: int, limit: int) -> int:
     return rule
 
 
+@bare_inline
+def _note_gap_labels(known: Translations, directory: Record, gaps: int) -> None:
+    """Copies each list's gap labels side by side, for the search to scan, and makes their place the list's key."""
+    loaded, rankings = known.loaded, known.rankings
+    for index in range(directory.first_list, directory.end_list):
+        rule = loaded.rules[loaded.options[rankings.ranked[rankings.lists[index].first].payload].first_rule]
+        rankings.lists[index].key = len(loaded.labels)
+        for k in range(gaps):
+            loaded.labels.append(loaded.labels[rule.first_label + 1 + k])
+
+
 @bare_helper
 def options_at(known: Translations, node: int) -> int:
     """The directory of a trie node's options."""
@@ -243,6 +270,8 @@ def options_at(known: Translations, node: int) -> int:
     while rule < limit:
         rule = _load_option(known, rule, limit)
     ranking.finish(known.rankings)
+    if known.model.search[0].strict:
+        _note_gap_labels(known, known.rankings.directories[directory], stored.gaps)
     entry = loaded.nodes[loaded.nodes.new(1)]
     entry.node, entry.directory, entry.next = node, directory, loaded.buckets[bucket]
     loaded.buckets[bucket] = len(loaded.nodes) - 1

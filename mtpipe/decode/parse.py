@@ -36,9 +36,14 @@ def _add_dotted(known: Translations, chart: Chart, node: int, filler: int, previ
     if previous != NONE:
         dotted.gaps += chart.dotted[previous].gaps
         dotted.inside += chart.dotted[previous].inside
-    dotted.after_gap = NO_NODE if node == NO_NODE else gap_child(known.grammar, node)
-    if node != NO_NODE and known.grammar.nodes[node].rules:
-        dotted.options = options_at(known, node)
+    before = chart.dotted[max(0, len(chart.dotted) - 2)]
+    if len(chart.dotted) > 1 and before.node == node:  # the same side with its gaps elsewhere, as is common
+        dotted.after_gap, dotted.options = before.after_gap, before.options
+    elif node == NO_NODE:
+        dotted.after_gap = NO_NODE
+    else:
+        dotted.after_gap = gap_child(known.grammar, node)
+        dotted.options = options_at(known, node) if known.grammar.nodes[node].rules else NONE
 
 
 @bare_helper
@@ -47,7 +52,7 @@ def _advance_by_word(known: Translations, chart: Chart, start: int, word: Record
     if word.start > start:
         before = chart.cells[cell_at(search, start, word.start)]
         first, end = before.first_dotted, before.end_dotted
-    has_rule = False
+    has_rule, searched, node = False, NO_NODE, NO_NODE
     for index in range(first, end if word.start >= start else first):
         parent, filler, previous = ROOT, NONE, NONE
         if index != NONE:
@@ -56,10 +61,11 @@ def _advance_by_word(known: Translations, chart: Chart, start: int, word: Record
                 chart.dotted[index].filler,
                 chart.dotted[index].previous,
             )
-        node = NO_NODE if parent == NO_NODE else word_child(known.grammar, parent, word.source)
+        if parent != searched:
+            searched, node = parent, NO_NODE if parent == NO_NODE else word_child(known.grammar, parent, word.source)
         if node != NO_NODE:
             _add_dotted(known, chart, node, filler, previous)
-            has_rule = known.grammar.nodes[node].rules > 0
+            has_rule = chart.dotted[len(chart.dotted) - 1].options != NONE
     if word.start == start and (search.copy_all or not has_rule):
         _add_dotted(known, chart, NO_NODE, NONE, NONE)
         chart.dotted[len(chart.dotted) - 1].options = copy_option(known, as_int(word.target), as_int(word.lm_index))

@@ -23,6 +23,7 @@ from mtpipe.lm.state import Scorer
 
 _WIDER = 3  # the pop limit's factor for glued prefixes and the whole input, which are few and matter most
 _THRIFT = 4  # a slack of one beam divides the pop limit by e to this power
+_FEWEST = 3  # pops that even a hopeless span may have
 _HOPELESS = 2  # a slack of so many beams leaves no beam
 
 
@@ -42,8 +43,7 @@ def _add_cubes(known: Translations, chart: Chart, ranked: Rankings, dotted: Reco
             items = chart.cells[holder.filler].items
             side = _any_list(ranked, items)
             if strict and items != NONE:
-                option = loaded.options[known.rankings.ranked[known.rankings.lists[options].first].payload]
-                side = ranking.find(ranked, items, loaded.labels[loaded.rules[option.first_rule].first_label + 1 + k])
+                side = ranking.find(ranked, items, loaded.labels[known.rankings.lists[options].key + k])
             if side == NONE:
                 break
             chart.sides[first_side + k] = side
@@ -58,7 +58,7 @@ def _add_cubes(known: Translations, chart: Chart, ranked: Rankings, dotted: Reco
 def _effort(search: Record, slack: np.float32, pops: int, opening: np.float32) -> Effort:
     share = slack / search.beam
     beam = np.float32(search.beam * max(0, 1 - share / _HOPELESS))
-    return Effort(max(1, round(pops * np.exp(-_THRIFT * share))), beam, opening, False)
+    return Effort(min(pops, _FEWEST + round(pops * np.exp(-_THRIFT * share))), beam, opening, False)
 
 
 @bare_helper

@@ -58,14 +58,14 @@ class LoadedModel:
         known = len(self.words)
         return [self.words[word] if word < known else batch.copies[word - known] for word in ids]
 
-    def decode(self, pieces: list[Lattice], weights: Mapping[str, float], k: int) -> Hypotheses:
+    def decode(self, pieces: list[Lattice], weights: Mapping[str, float], k: int, effort: float = 1) -> Hypotheses:
         """A line in several pieces has one hypothesis: their best ones, end to end."""
         if not hasattr(self._own, "decoder"):
             self._own.decoder, self._own.weights = Decoder(self.grammar, self.lm, self.search), None
         decoder: Decoder = self._own.decoder
-        if self._own.weights != weights:
-            self._own.weights = dict(weights)
-            decoder.weigh(weights)
+        if self._own.weights != (weights, effort):
+            self._own.weights = dict(weights), effort
+            decoder.weigh(weights, effort)
         if len(pieces) == 1:
             return decoder.decode(pieces[0], k)
         parts = [decoder.decode(piece, 1) for piece in pieces]

@@ -27,6 +27,7 @@ from mtpipe.tune import optimise
 from mtpipe.tune.pool import Pool
 
 Weights = dict[str, float]
+ROUGH_ROUNDS, ROUGH_EFFORT = 3, 0.25  # the first weights are far off, so a share of the pop limit will do
 LEAST_GAIN = 0.05  # of BLEU, for a round to count as a rise
 
 
@@ -67,7 +68,8 @@ def _decode(out: Path, shard: Shard, model: Model, now: Round) -> list[float]:
     """Adds this round's k-best lists to the shard's pool, and returns the statistics of their best translations."""
     loaded = opened(model)
     batch = loaded.encode(shard.read("source"))
-    lists = [loaded.decode(pieces, now.weights, now.settings.nbest) for pieces in batch.lines]
+    effort = ROUGH_EFFORT if now.number < min(ROUGH_ROUNDS, now.settings.rounds - 1) else 1
+    lists = [loaded.decode(pieces, now.weights, now.settings.nbest, effort) for pieces in batch.lines]
     offsets = offsets_of(np.array([len(found.score) for found in lists]))
     statistics = _statistics(lists, shard.read("references"), loaded, batch, now)
     pool = Pool(offsets, np.concatenate([found.features for found in lists]), statistics)

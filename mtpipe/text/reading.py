@@ -22,7 +22,7 @@ def read_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
 
 def stream_lines(file: BinaryIO, name: str, encoding: str = "utf-8") -> Iterator[str]:
     """Every line of a binary stream, each as soon as it has arrived. `name` is what errors call the stream."""
-    return chain.from_iterable(_blocks(file, name, encoding))
+    return chain.from_iterable(stream_blocks(file, name, encoding))
 
 
 def _file_blocks(path: str, encoding: str) -> Iterator[list[str]]:
@@ -36,10 +36,10 @@ def _file_blocks(path: str, encoding: str) -> Iterator[list[str]]:
     except (OSError, ImportError, ValueError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be opened: {getattr(error, 'strerror', None) or error}.") from None
     with file:
-        yield from _blocks(file, path, encoding)
+        yield from stream_blocks(file, path, encoding)
 
 
-def _blocks(file: BinaryIO, name: str, encoding: str) -> Iterator[list[str]]:
+def stream_blocks(file: BinaryIO, name: str, encoding: str) -> Iterator[list[str]]:
     """The lines that each read completes. Those before a fault come out before its error."""
     done, unfinished = 0, ""
     try:
@@ -54,7 +54,7 @@ def _blocks(file: BinaryIO, name: str, encoding: str) -> Iterator[list[str]]:
     except UnicodeError:
         raise InputError(
             f"{name}, line {done + 1}: this is not {encoding} text. Convert the file to {encoding}, "
-            'or set data.encoding to what it is, such as "utf-16" or "cp1252".'
+            "or name its encoding, such as utf-16 or cp1252, in data.encoding or translate's --encoding."
         ) from None
     except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"{name} is damaged or cut short after {done:,} lines ({error}). Copy it again.") from None
