@@ -1,5 +1,6 @@
 """Gives the rules of each bucket of source sides their features, prunes them and sorts them."""
 
+import logging
 import shutil
 from functools import lru_cache
 from pathlib import Path
@@ -36,7 +37,11 @@ def run(job: Job) -> Summary:
     buckets = job.map(_estimate, range(header["source_buckets"]), counted, pruning, text)
     description = {"features": buckets[0]["features"], "labelled": header["labelled"]}
     labels = job.call(_describe, description, counted, job.output / SCRATCH)
-    return {"rules": sum(bucket["rules"] for bucket in buckets), "labels": labels}
+    rules = sum(bucket["rules"] for bucket in buckets)
+    if not rules:
+        message = "No rule was kept, so every word will be copied. Check the links, grammar.min_count and filter_to."
+        logging.getLogger(__name__).warning(message)
+    return {"rules": rules, "labels": labels}
 
 
 def _read_filter(out: Path, files: tuple[str, ...], encoding: str, inputs: dict[str, Path]) -> None:

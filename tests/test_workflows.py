@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import pytest
+
+import mtpipe
+from mtpipe.core.settings.loading import load_workflow
+
+WORKFLOWS = sorted((Path(__file__).parents[1] / "workflows").glob("*.toml"))
+
+
+@pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path.stem)
+def test_each_workflow_names_systems_that_differ(path):
+    systems = load_workflow(path).systems
+    assert len({settings.model_dump_json() for settings in systems.values()}) == len(systems) > 1
+
+
+@pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path.stem)
+def test_each_workflow_finds_its_files(path, shared, tmp_path):
+    planned = mtpipe.dry_run(path, tmp_path)
+    assert {stage.state for stages in planned.values() for stage in stages.values()} == {"run"}
