@@ -43,12 +43,12 @@ def started(command: list[str], folder: Path) -> Iterator[Running]:
             process.kill()
 
 
-def first_translation(command: list[str], folder: Path, line: str) -> tuple[float, float]:
-    """Wall and CPU seconds, from starting the program."""
+def first_translation(command: list[str], folder: Path, line: str) -> float:
+    """Wall seconds, from starting the program."""
     begun = time.perf_counter()
     with started(command, folder) as decoder:
         decoder.translate(line)
-        return time.perf_counter() - begun, decoder.cpu_s()
+        return time.perf_counter() - begun
 
 
 class Peer(NamedTuple):

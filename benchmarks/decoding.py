@@ -3,7 +3,7 @@
 import math
 from functools import cache
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from typing import NamedTuple
 
 from benchmarks.corpus import Corpus, write_lines
@@ -92,19 +92,15 @@ def _match(corpus: Corpus, lines: tuple[str, ...], work: str, name: str, peer: P
 
 
 def start_up(corpus: Corpus, kind: str, peers: list[Path], sentences: int) -> None:
-    """mtpipe opens its whole model, and the peers one that is filtered to some test sentences. The best of three."""
+    """mtpipe opens its whole model, and the peers one that is filtered to some test sentences."""
     corpus = _trained(corpus, kind)
-    lines = corpus.held_out(sentences)
-
-    def best(command: list[str], folder: Path, line: str) -> tuple[float, float]:
-        return min(first_translation(command, folder, line) for _ in range(3))
-
-    own = best([*MTPIPE, "translate", str(corpus.workdir)], Path.cwd(), lines[0])
+    lines, work = corpus.held_out(sentences), f"{corpus.name} {kind} first translation, wall"
+    command = [*MTPIPE, "translate", str(corpus.workdir)]
+    own = median(first_translation(command, Path.cwd(), lines[0]) for _ in range(3))
+    print_row(work, own, {})
     with exported_peers(corpus, write_lines(corpus.folder / "input", lines), peers, one_score=False) as decoders:
-        times = {peer.name: best(peer.command(200), peer.folder, peer.lines()[0]) for peer in decoders}
-    for index, clock in enumerate(("wall", "CPU")):
-        work = f"{corpus.name} {kind} first translation, {clock}"
-        print_row(work, own[index], {name: seconds[index] for name, seconds in times.items()})
+        for peer in decoders:
+            print_row(work, own, {peer.name: first_translation(peer.command(200), peer.folder, peer.lines()[0])})
 
 
 def by_length(corpus: Corpus, words: int) -> None:
