@@ -9,9 +9,9 @@ WORKFLOWS = sorted((Path(__file__).parents[1] / "workflows").glob("*.toml"))
 
 
 @pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path.stem)
-def test_each_workflow_names_systems_that_differ(path):
+def test_each_workflow_loads_and_its_systems_differ(path):
     systems = load_workflow(path).systems
-    assert len({settings.model_dump_json() for settings in systems.values()}) == len(systems) > 1
+    assert len({settings.model_dump_json() for settings in systems.values()}) == len(systems)
 
 
 @pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path.stem)

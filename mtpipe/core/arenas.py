@@ -48,9 +48,11 @@ class Arena:
 
 class Arenas:
     _declared: dict[str, Arena]
+    _rows: dict[str, int]
 
     def __init_subclass__(cls) -> None:
         cls._declared = {name: arena for name, arena in vars(cls).items() if isinstance(arena, Arena)}
+        cls._rows = {name: row for row, name in enumerate(cls._declared)}
         cls._numba_type_ = _ArenasType(cls)  # type: ignore[attr-defined]
 
     def __init__(self, **given: NDArray[Any]) -> None:
@@ -66,11 +68,11 @@ class Arenas:
 
     def _place(self, name: str, array: NDArray[Any], length: int) -> None:
         self._arrays[name] = array
-        self._table[list(self._declared).index(name)] = array.ctypes.data, length, array.size
+        self._table[self._rows[name]] = array.ctypes.data, length, array.size
 
     def view(self, name: str) -> NDArray[Any]:
         """The elements that an arena holds now."""
-        return self._arrays[name][: self._table[list(self._declared).index(name), _LENGTH]]
+        return self._arrays[name][: self._table[self._rows[name], _LENGTH]]
 
     def clear(self) -> None:
         self._table[:, _LENGTH] = 0

@@ -15,7 +15,7 @@ from mtpipe.decode.options import ANY, COPY, GLUE, SEARCH, Model, Options
 from mtpipe.decode.parse import WORD
 from mtpipe.decode.ranking import Rankings
 from mtpipe.decode.search import search_chart
-from mtpipe.decode.unpack import Unpacked, unpack
+from mtpipe.decode.unpack import Origins, unpack
 from mtpipe.forest.forest import Forest
 from mtpipe.forest.kbest import Derivations, kbest
 from mtpipe.grammar.features import X_LABEL
@@ -63,7 +63,7 @@ class Decoder:
         self._strict = grammar.labelled and settings.matching == "strict"
         self.feature_names = feature_names(grammar, settings)
         self._scorer, self._loaded, self._rankings = lm.scorer(), Options(), Rankings()
-        self._chart, self._ranked, self._unpacked = Chart(), Rankings(), Unpacked()
+        self._chart, self._ranked, self._forest, self._origins = Chart(), Rankings(), Forest(), Origins()
         own = {GLUE: ["is_glue_rule"], COPY: ["pass_through", "word_count"]}
         # By id, counted from the end.
         self._own_features = np.array(
@@ -115,11 +115,12 @@ class Decoder:
         Arenas.retry(lambda: search_chart(self._grammar.packed, self._scorer, self._model, *filled, *lattice), *filled)
 
     def forest(self, margin: float = _EVERYTHING) -> Forest:
-        """The last search's derivations that are within a margin of the best, and some more."""
-        self._unpacked.clear()
-        arguments = self._chart, self._model, self._loaded, np.float32(margin), self._unpacked
-        Arenas.retry(lambda: unpack(*arguments), self._unpacked)
-        return self._unpacked.forest()
+        """The last search's derivations within a margin of the best, and some more. The next call overwrites it."""
+        filled = self._forest, self._origins
+        for arenas in filled:
+            arenas.clear()
+        Arenas.retry(lambda: unpack(self._chart, self._model, self._loaded, np.float32(margin), *filled), *filled)
+        return self._forest
 
     def decode(self, lattice: Lattice, k: int) -> Hypotheses:
         self.search(lattice)
@@ -128,7 +129,7 @@ class Decoder:
             found = kbest(self.forest(margin), k)
             if len(found.score) == k and found.score[0] - found.score[-1] <= margin:
                 break
-        edges = self._unpacked.view("edges")
+        edges = self._origins.view("edges")
         rules = edges["rule"][found.edges.values]
         return Hypotheses(found.score, found.words, self._features(found, edges), found.edges.offsets, rules)
 

@@ -10,7 +10,6 @@ import numpy as np
 from mtpipe.core.arenas import Arena, Arenas
 from mtpipe.core.arrays import Record
 from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
-from mtpipe.core.ragged import Ragged
 from mtpipe.decode.chart import IMPOSSIBLE, Chart, entry_of, gap_scores, inside
 from mtpipe.decode.options import ANY, Model, Options, local_score
 from mtpipe.decode.ranking import NONE
@@ -21,20 +20,8 @@ EDGE = np.dtype(
 )
 
 
-class Unpacked(Arenas):
-    first_edge = Arena(np.int64)
-    first_tail = Arena(np.int64)
-    tails = Arena(np.int32)
-    first_symbol = Arena(np.int64)
-    symbols = Arena(np.int32)
-    score = Arena(np.float32)
-    edges = Arena(EDGE)  # what each edge's features are made of
-
-    def forest(self) -> Forest:
-        """A view, which holds until the next sentence."""
-        tails = Ragged(self.view("first_tail"), self.view("tails"))
-        symbols = Ragged(self.view("first_symbol"), self.view("symbols"))
-        return Forest(self.view("first_edge"), tails, symbols, self.view("score"))
+class Origins(Arenas):
+    edges = Arena(EDGE)  # what the features of each edge of the forest are made of
 
 
 @bare_inline
@@ -61,9 +48,16 @@ def _tail(chart: Chart, loaded: Options, rule: Record, arc: Record, mismatched: 
 
 @bare_inline
 def _write_edge(
-    chart: Chart, search: Record, loaded: Options, rule: Record, arc: Record, mismatched: int, out: Unpacked
+    chart: Chart,
+    search: Record,
+    loaded: Options,
+    rule: Record,
+    arc: Record,
+    mismatched: int,
+    out: Forest,
+    origins: Origins,
 ) -> None:
-    option, edge = loaded.options[arc.option], out.edges[out.edges.new(1)]
+    option, edge = loaded.options[arc.option], origins.edges[origins.edges.new(1)]
     edge.rule, edge.lm, edge.unknown, edge.mismatches = rule.id, option.lm + arc.gain, option.unknown, 0
     edge.reorders = option.reorders
     for k in range(arc.gaps):
@@ -86,7 +80,8 @@ def _visit(
     head: Record,
     margin: np.float32,
     write: bool,
-    out: Unpacked,
+    out: Forest,
+    origins: Origins,
 ) -> None:
     """Goes through the edges into an entry that are within the margin: to write them, or to pass its slack down."""
     at = item.arc
@@ -103,7 +98,7 @@ def _visit(
             for mismatched in range(choices if least <= margin else 0):
                 slack = least + _loss(chart, loaded, rule, arc, mismatched)
                 if slack <= margin and write:
-                    _write_edge(chart, search, loaded, rule, arc, mismatched, out)
+                    _write_edge(chart, search, loaded, rule, arc, mismatched, out, origins)
                 elif slack <= margin:
                     for k in range(arc.gaps):
                         tail = _tail(chart, loaded, rule, arc, mismatched, k)
@@ -112,8 +107,8 @@ def _visit(
 
 
 @bare_kernel
-def unpack(chart: Chart, model: Model, loaded: Options, margin: np.float32, out: Unpacked) -> None:
-    """`out` is empty, and `margin` is finite and no smaller than in earlier calls on this chart."""
+def unpack(chart: Chart, model: Model, loaded: Options, margin: np.float32, out: Forest, origins: Origins) -> None:
+    """`out` and `origins` are empty, and `margin` is finite and no smaller than in earlier calls on this chart."""
     for offsets in (out.first_edge, out.first_tail, out.first_symbol):
         offsets.append(0)
     items = len(chart.items)
@@ -125,8 +120,8 @@ def unpack(chart: Chart, model: Model, loaded: Options, margin: np.float32, out:
         while at != NONE:
             head = chart.entries[at]
             if head.slack <= margin:
-                _visit(chart, model.search[0], loaded, item, head, margin, write, out)
+                _visit(chart, model.search[0], loaded, item, head, margin, write, out, origins)
                 if write:
                     head.node = len(out.first_edge) - 1
-                    out.first_edge.append(len(out.edges))
+                    out.first_edge.append(len(out.score))
             at = head.next

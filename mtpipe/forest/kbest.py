@@ -49,17 +49,6 @@ class Derivations(NamedTuple):
     edges: Ragged  # in pre-order, with an edge's children in the order of its yield
 
 
-class _Flat(Arenas):
-    """A Forest, behind one pointer."""
-
-    first_edge = Arena(np.int64)
-    first_tail = Arena(np.int64)
-    tails = Arena(np.int32)
-    first_symbol = Arena(np.int64)
-    symbols = Arena(np.int32)
-    score = Arena(np.float32)
-
-
 class _Lists(Arenas):
     nodes = Arena(_NODE)  # `popped` is the last derivation taken, until all its successors are made
     derivations = Arena(_DERIVATION)
@@ -77,18 +66,9 @@ def _workspace(thread: int) -> _Lists:
 
 
 def kbest(forest: Forest, k: int) -> Derivations:
-    first_edge, tails, symbols, score = forest
-    flat = _Flat(
-        first_edge=first_edge,
-        first_tail=tails.offsets,
-        tails=tails.values,
-        first_symbol=symbols.offsets,
-        symbols=symbols.values,
-        score=score,
-    )
     lists = _workspace(threading.get_ident())
     lists.clear()
-    Arenas.retry(lambda: _kbest(flat, k, lists), lists)
+    Arenas.retry(lambda: _kbest(forest, k, lists), lists)
     found = lists.view("found")
     rows = (Ragged(np.append(0, found[name]), lists.view(name).copy()) for name in ("words", "edges"))
     return Derivations(found["score"].copy(), *rows)
@@ -113,12 +93,12 @@ def _meld(lists: _Lists, one: int, other: int) -> int:
 
 
 @bare_inline
-def _arity(forest: _Flat, edge: int) -> int:
+def _arity(forest: Forest, edge: int) -> int:
     return int(forest.first_tail[edge + 1] - forest.first_tail[edge])
 
 
 @bare_helper
-def _offer(forest: _Flat, lists: _Lists, node: int, edge: int, turn: int) -> None:
+def _offer(forest: Forest, lists: _Lists, node: int, edge: int, turn: int) -> None:
     """Adds a candidate whose children are the last ones in `lists.children`."""
     index = lists.derivations.new(1)
     made = lists.derivations[index]
@@ -131,7 +111,7 @@ def _offer(forest: _Flat, lists: _Lists, node: int, edge: int, turn: int) -> Non
 
 
 @bare_inline
-def _hash_yield(forest: _Flat, lists: _Lists, made: Record) -> None:
+def _hash_yield(forest: Forest, lists: _Lists, made: Record) -> None:
     made.hash, made.power = 0, 1
     for at in range(forest.first_symbol[made.edge], forest.first_symbol[made.edge + 1]):
         symbol = forest.symbols[at]
@@ -144,7 +124,7 @@ def _hash_yield(forest: _Flat, lists: _Lists, made: Record) -> None:
 
 
 @bare_helper
-def _take(forest: _Flat, lists: _Lists, node: Record) -> bool:
+def _take(forest: Forest, lists: _Lists, node: Record) -> bool:
     """Pops a node's best candidate, and lists it if its yield is new."""
     index = node.popped = node.heap
     made = lists.derivations[index]
@@ -171,7 +151,7 @@ def _has_more(node: Record) -> bool:
 
 
 @bare_helper
-def _extend(forest: _Flat, lists: _Lists, wanted: int) -> None:
+def _extend(forest: Forest, lists: _Lists, wanted: int) -> None:
     """Lists one more derivation at a node, if there is one."""
     lists.stack.fill(1, wanted)
     while len(lists.stack):
@@ -197,7 +177,7 @@ def _extend(forest: _Flat, lists: _Lists, wanted: int) -> None:
 
 
 @bare_helper
-def _write(forest: _Flat, lists: _Lists, index: int) -> None:
+def _write(forest: Forest, lists: _Lists, index: int) -> None:
     """The stack holds what is still to write, last first: words, and ~derivation."""
     lists.stack.fill(1, ~index)
     while len(lists.stack):
@@ -216,7 +196,7 @@ def _write(forest: _Flat, lists: _Lists, index: int) -> None:
 
 
 @bare_kernel
-def _kbest(forest: _Flat, k: int, lists: _Lists) -> None:
+def _kbest(forest: Forest, k: int, lists: _Lists) -> None:
     nodes, buckets = len(forest.first_edge) - 1, 16
     while buckets < nodes + 16 * min(k, 1 << 14):
         buckets *= 2

@@ -14,7 +14,9 @@ def build(nodes):
     """Each node is a list of edges: tails, yield and score."""
     tails, symbols, scores = zip(*itertools.chain(*nodes), strict=True)
     first_edge = offsets_of(np.array([len(edges) for edges in nodes]))
-    return Forest(first_edge, Ragged.from_lists(tails), Ragged.from_lists(symbols), np.array(scores, np.float32))
+    (first_tail, tails), (first_symbol, symbols) = Ragged.from_lists(tails), Ragged.from_lists(symbols)
+    sides = {"first_tail": first_tail, "tails": tails, "first_symbol": first_symbol, "symbols": symbols}
+    return Forest(first_edge=first_edge, **sides, score=np.array(scores))
 
 
 def all_yields(nodes):
@@ -42,7 +44,7 @@ def test_distinct_kbest_equals_enumeration(seed):
     yields = [tuple(words) for words in found.words.to_lists()]
     assert found.score.tolist() == sorted(expected.values(), reverse=True)[:k] == [expected[words] for words in yields]
     assert len(set(yields)) == len(yields)
-    assert [forest.score[edges].sum() for edges in found.edges.to_lists()] == found.score.tolist()
+    assert [forest.view("score")[edges].sum() for edges in found.edges.to_lists()] == found.score.tolist()
 
 
 def test_a_very_deep_forest_needs_no_deep_stack():
