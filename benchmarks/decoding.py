@@ -83,12 +83,19 @@ def compare(corpus: Corpus, kind: str, peers: list[Path], sentences: int, patien
 
 
 def _match(corpus: Corpus, lines: tuple[str, ...], work: str, name: str, peer: Point) -> None:
-    """Prints mtpipe's time at the smallest pop limit that scores as well as the peer."""
+    """Prints mtpipe's time at the smallest pop limit that scores as well as the peer.
+
+    mtpipe loads and scores rules on the clock. Against a peer that does so beforehand, a second pass is timed too.
+    """
     for pop_limit in POP_LIMITS:
         if reached := (own := _own_point(corpus, lines, pop_limit)).score >= peer.score - _ROUNDING:
             break
     note = f"mtpipe {own} | {name} {peer}" + ("" if reached else " | score NOT reached")
     print_row(work, own.cpu_s, {name: peer.cpu_s}, note)
+    if name != "Moses2":
+        translator = _load(corpus, f"decode.pop_limit={own.pop_limit}")
+        translator.translate(lines)
+        print_row(f"{work}, rules loaded", cpu_seconds(translator.translate, lines), {name: peer.cpu_s})
 
 
 def start_up(corpus: Corpus, kind: str, peers: list[Path], sentences: int) -> None:
