@@ -83,7 +83,7 @@ class Arenas:
 
     def _grow(self) -> None:
         for name, (_, length, capacity) in zip(self._declared, self._table.tolist(), strict=True):
-            if length > capacity:
+            if 4 * length > capacity:  # those that would soon be full too, since each new start is costly
                 self._place(name, np.empty(4 * length, self._declared[name].dtype), 0)
 
     @staticmethod

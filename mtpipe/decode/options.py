@@ -61,14 +61,14 @@ class Model(Arenas):
 
 
 class Options(Arenas):
-    options = Arena(_OPTION, 1 << 20)
-    pieces = Arena(np.int32, 1 << 21)  # an option's target side: the state of a run of words, or ~k for a gap
+    options = Arena(_OPTION, 1 << 22)
+    pieces = Arena(np.int32, 1 << 24)  # an option's target side: the state of a run of words, or ~k for a gap
     states = Arena(STATE, 1 << 20)
     run = Arena(np.int32)  # the LM indices of the run of words being read
     runs = Arena(_RUN, _RUNS)  # recent runs, by hash
-    symbols = Arena(np.int32, 1 << 22)  # its target side, word by word
-    rules = Arena(_RULE, 1 << 21)
-    labels = Arena(np.int32, 1 << 22)  # a rule's left-hand side, then its gaps'
+    symbols = Arena(np.int32, 1 << 24)  # its target side, word by word
+    rules = Arena(_RULE, 1 << 22)
+    labels = Arena(np.int32, 1 << 24)  # a rule's left-hand side, then its gaps'
     buckets = Arena(np.int32, _BUCKETS)  # a chained hash table of `nodes`
     nodes = Arena([("node", np.int64), ("directory", np.int32), ("next", np.int32)], 1 << 19)
     openings = Arena(MEMO, MEMO_SIZE)

@@ -12,15 +12,22 @@ from mtpipe.core.hashing import mix
 from mtpipe.core.jit import bare_helper, bare_inline
 
 NONE = -1
+_WORDS = 4
+_DIRECTORY = np.dtype(
+    [
+        ("keys", np.int64, _WORDS),  # a bit for each key, modulo their number
+        *((name, np.int32) for name in ("first_slot", "mask", "first_list", "end_list")),
+        ("best", np.float32),
+    ],
+    align=True,
+)
 
 
 class Rankings(Arenas):
-    directories = Arena(
-        [(name, np.int32) for name in ("first_slot", "mask", "first_list", "end_list")] + [("best", np.float32)]
-    )
-    slots = Arena(np.int32)  # for each directory, a hash table of its lists
-    lists = Arena([("key", np.int64), ("first", np.int32), ("end", np.int32)])
-    ranked = Arena(heap.ENTRY, 1 << 20)
+    directories = Arena(_DIRECTORY, 1 << 18)
+    slots = Arena(np.int32, 1 << 23)  # for each directory, a hash table of its lists
+    lists = Arena([("key", np.int64), ("first", np.int32), ("end", np.int32)], 1 << 21)
+    ranked = Arena(heap.ENTRY, 1 << 22)
     added = Arena([("list", np.int32), ("payload", np.int32)])
     sorter = Arena(heap.ENTRY)
 
@@ -34,6 +41,8 @@ def begin(rankings: Rankings, most_keys: int) -> int:
     directory = rankings.directories[index]
     directory.first_slot, directory.mask = rankings.slots.new(size), size - 1
     directory.first_list = len(rankings.lists)
+    for word in range(_WORDS):
+        directory.keys[word] = 0
     for slot in range(directory.first_slot, len(rankings.slots)):
         rankings.slots[slot] = NONE
     return index
@@ -47,6 +56,12 @@ def _slot(rankings: Rankings, directory: Record, key: int) -> int:
         if rankings.slots[slot] == NONE or rankings.lists[rankings.slots[slot]].key == key:
             return int(slot)
         at += 1
+
+
+@bare_inline
+def may_have(rankings: Rankings, directory: int, key: int) -> bool:
+    """False for most keys that the directory lacks, and quicker than `find`."""
+    return bool(rankings.directories[directory].keys[key >> 6 & _WORDS - 1] >> (key & 63) & 1)
 
 
 @bare_inline
@@ -74,6 +89,7 @@ def finish(rankings: Rankings) -> None:
     directory.end_list, directory.best = len(rankings.lists), rankings.sorter[0].score
     for index in range(directory.first_list, directory.end_list):
         made = rankings.lists[index]
+        directory.keys[made.key >> 6 & _WORDS - 1] |= 1 << (made.key & 63)
         made.first = made.end = rankings.ranked.new(made.end)
     for size in range(len(rankings.sorter), 0, -1):
         added = rankings.added[rankings.sorter[0].payload]

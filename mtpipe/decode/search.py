@@ -35,23 +35,24 @@ def _any_list(ranked: Rankings, directory: int) -> int:
 @bare_helper
 def _add_cubes(known: Translations, chart: Chart, ranked: Rankings, dotted: Record) -> None:
     """Queues a cube for each list of the dotted rule's options whose gaps can all be filled."""
-    loaded, gaps = known.loaded, as_int(dotted.gaps)
+    labels, gaps, holder = known.loaded.labels, as_int(dotted.gaps), dotted
+    fillers = chart.sides.new(gaps)  # each gap's directory
+    for k in range(gaps - 1, -1, -1):
+        chart.sides[fillers + k], holder = chart.cells[holder.filler].items, chart.dotted[max(holder.previous, 0)]
+        if chart.sides[fillers + k] == NONE:
+            return
     directory, strict = known.rankings.directories[dotted.options], known.model.search[0].strict
     for options in range(directory.first_list, directory.end_list):
-        first_side, holder, k = chart.sides.new(gaps), dotted, gaps - 1
-        while k >= 0:
-            items = chart.cells[holder.filler].items
-            side = _any_list(ranked, items)
-            if strict and items != NONE:
-                side = ranking.find(ranked, items, loaded.labels[known.rankings.lists[options].key + k])
-            if side == NONE:
-                break
-            chart.sides[first_side + k] = side
-            holder, k = chart.dotted[max(holder.previous, 0)], k - 1
-        if k < 0:
+        first_label, possible = known.rankings.lists[options].key, True
+        for k in range(gaps if strict else 0):
+            possible &= ranking.may_have(ranked, chart.sides[fillers + k], labels[first_label + k])
+        for k in range(gaps if possible else 0):
+            items = chart.sides[fillers + k]
+            side = ranking.find(ranked, items, labels[first_label + k]) if strict else _any_list(ranked, items)
+            chart.sides.append(side)
+            possible &= side != NONE
+        if possible:
             add_cube(known, chart, ranked, options, gaps)
-        else:
-            chart.sides.truncate(first_side)
 
 
 @bare_inline
