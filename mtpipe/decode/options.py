@@ -26,25 +26,18 @@ _JOIN_GAIN = np.float32(0.43)  # about what the language model gains, in base 10
 
 SEARCH = np.dtype(
     [(name, np.float32) for name in ("lm_weight", "unknown_weight", "glue_score", "copy_score", "beam")]
-    + [
-        (name, np.int32)
-        for name in (
-            "pop_limit",
-            "max_span",
-            "max_chain",
-            "labelled",
-            "strict",
-            "copy_all",
-            "multi_pass",
-            "begin",
-            "end",
-        )
-    ]
+    + [(name, np.int32) for name in ("pop_limit", "max_span", "max_chain")]
+    + [(flag, np.int32) for flag in ("labelled", "strict", "copy_all", "multi_pass")]
+    + [("begin", np.int32), ("end", np.int32)]  # the LM's indices of <s> and </s>
 )
 _OPTION = np.dtype(
-    [("lm", np.float32), ("unknown", np.int32)]  # of its own words
-    + [("reorders", np.int32), ("mismatch", np.float32)]
-    + [(f"{bound}_{what}", np.int32) for what in ("piece", "rule", "symbol") for bound in ("first", "end")]
+    [
+        ("lm", np.float32),  # of its own words
+        ("unknown", np.int32),  # how many of those the LM lacks
+        ("reorders", np.int32),  # whether its gaps change their order
+        ("mismatch", np.float32),  # the score of a wrong label in one of its gaps
+        *((f"{bound}_{what}", np.int32) for what in ("piece", "rule", "symbol") for bound in ("first", "end")),
+    ]
 )
 _RUN = np.dtype([("key", np.uint64), ("state", np.int32), ("lm", np.float32), ("unknown", np.int64)])
 _RULE = np.dtype([("id", np.int64), ("score", np.float32), ("first_label", np.int32)])
@@ -54,9 +47,7 @@ class Model(Arenas):
     search = Arena(SEARCH)  # one record; `lm_weight` is for base 10
     weights = Arena(np.float32)  # of the grammar's real features
     tally_weights = Arena(np.float32)
-    mismatch = Arena(
-        np.float32
-    )  # its score in a rule that keeps its gaps' order, and in one that does not; -inf if strict
+    mismatch = Arena(np.float32)  # its score, by whether the rule reorders; -inf if matching is strict
     copy_labels = Arena(np.int32)  # those that a copied word has
 
 

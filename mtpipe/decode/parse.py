@@ -47,28 +47,26 @@ def _add_dotted(known: Translations, chart: Chart, node: int, filler: int, previ
 
 
 @bare_helper
-def _advance_by_word(known: Translations, chart: Chart, start: int, word: Record) -> None:
-    search, first, end = known.model.search[0], NONE, NONE + 1  # the span's first word extends no dotted rule
-    if word.start > start:
-        before = chart.cells[cell_at(search, start, word.start)]
-        first, end = before.first_dotted, before.end_dotted
-    has_rule, searched, node = False, NO_NODE, NO_NODE
-    for index in range(first, end if word.start >= start else first):
-        parent, filler, previous = ROOT, NONE, NONE
-        if index != NONE:
-            parent, filler, previous = (
-                chart.dotted[index].node,
-                chart.dotted[index].filler,
-                chart.dotted[index].previous,
-            )
-        if parent != searched:
-            searched, node = parent, NO_NODE if parent == NO_NODE else word_child(known.grammar, parent, word.source)
-        if node != NO_NODE:
-            _add_dotted(known, chart, node, filler, previous)
-            has_rule = chart.dotted[len(chart.dotted) - 1].options != NONE
-    if word.start == start and (search.copy_all or not has_rule):
+def _open_with_word(known: Translations, chart: Chart, word: Record) -> None:
+    node = word_child(known.grammar, ROOT, word.source)
+    if node != NO_NODE:
+        _add_dotted(known, chart, node, NONE, NONE)
+    if node == NO_NODE or not known.grammar.nodes[node].rules or known.model.search[0].copy_all:
         _add_dotted(known, chart, NO_NODE, NONE, NONE)
         chart.dotted[len(chart.dotted) - 1].options = copy_option(known, as_int(word.target), as_int(word.lm_index))
+
+
+@bare_helper
+def _advance_by_word(known: Translations, chart: Chart, start: int, word: Record) -> None:
+    before = chart.cells[cell_at(known.model.search[0], start, word.start)]
+    parent = node = NO_NODE
+    for index in range(before.first_dotted, before.end_dotted):
+        dotted = chart.dotted[index]
+        if dotted.node != parent:
+            parent = dotted.node
+            node = NO_NODE if parent == NO_NODE else word_child(known.grammar, parent, word.source)
+        if node != NO_NODE:
+            _add_dotted(known, chart, node, as_int(dotted.filler), as_int(dotted.previous))
 
 
 @bare_inline
@@ -96,7 +94,10 @@ def parse(known: Translations, chart: Chart, first_word: I64, words: Records) ->
             cell = chart.cells[cell_at(search, start, end)]
             cell.first_dotted, cell.inside, cell.slack, cell.items = len(chart.dotted), IMPOSSIBLE, 0, NONE
             for at in range(first_word[end - 1], first_word[end]):
-                _advance_by_word(known, chart, start, words[at])
+                if words[at].start == start:
+                    _open_with_word(known, chart, words[at])
+                elif words[at].start > start:
+                    _advance_by_word(known, chart, start, words[at])
             _advance_by_gaps(known, chart, start, end)
             for index in range(cell.first_dotted, len(chart.dotted)):
                 if chart.dotted[index].options != NONE:
@@ -111,6 +112,7 @@ def parse(known: Translations, chart: Chart, first_word: I64, words: Records) ->
 
 @bare_helper
 def find_slack(known: Translations, chart: Chart) -> None:
+    """Glues forwards for the prefixes' inside scores, then passes slack back from the end, longest spans first."""
     search, prefixes = known.model.search[0], chart.prefixes
     for end in range(len(prefixes)):
         prefixes[end].inside, prefixes[end].slack = IMPOSSIBLE if end else 0, np.inf

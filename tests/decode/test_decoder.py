@@ -160,3 +160,19 @@ def test_a_cycle_of_rewarded_unary_rules_ends(tmp_path):
     decoder = Decoder(grammar, lm, Search(max_chain=3))
     decoder.weigh({"reward": 1})
     assert decoder.decode(lattice([0], [0], lm, WORDS), 10).words.to_lists() == [[0, 1, 1, 1], [0, 1, 1], [0, 1], [0]]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_lattice_gives_the_best_of_its_paths(seed, tmp_path):
+    chance = random.Random(seed)
+    drawn = [rule for _ in range(20) for rule in random_rule(chance, 2, unary=False)]
+    grammar, _ = pack(drawn, tmp_path / "grammar", ["one", "two"])
+    lm = LanguageModel(tmp_path / "lm", random_arpa(tmp_path / "lm", WORDS, 3, chance))
+    decoder = Decoder(grammar, lm, Search(**UNPRUNED))
+    decoder.weigh({"one": 1, "two": 1, "lm": 0.5, "mismatch": -1, "pass_through": -2})
+    first, second, third, detour, last = source = chance.choices(range(3), k=5)
+    both = lattice(source, source, lm, WORDS)._replace(first_word=np.array([0, 1, 2, 4, 5]))
+    both.words["start"] = [0, 1, 2, 1, 3]
+    paths = [first, second, third, last], [first, detour, last]
+    best = max(decoder.decode(lattice(path, path, lm, WORDS), 1).score[0] for path in paths)
+    assert decoder.decode(both, 1).score[0] == pytest.approx(best, abs=1e-4)
