@@ -85,7 +85,7 @@ class _Found(Arenas):
 def extract(pairs: Pairs, links: Ragged, span_labels: I32, settings: Extraction) -> Iterator[Compact]:
     """The shard's rules in batches, with a `count`, a `line` and a `corpus`. A rule may come more than once."""
     edges = settings.unaligned_edges
-    shared = settings.model_dump(include=set(_Limits._fields))
+    shared = {name: getattr(settings, name) for name in _Limits._fields[:-2]}
     limits = _Limits(**shared, loose_phrases=edges != "none", loose_rules=edges == "all")
     shard = _Shard(
         source_offsets=pairs.source.offsets,
