@@ -34,12 +34,12 @@ _PAIRS = ("prepare/pairs", "prepare/vocab")
 _MODEL = ("prepare/text", "prepare/vocab", "pack", "lm")
 STAGES = (
     Stage("prepare", (), ("source", "target", "data", "text")),
-    Stage("parse", (*_PAIRS, "prepare/trees"), ("target", "parse", "grammar.needs_trees"), version=2),
+    Stage("parse", (*_PAIRS, "prepare/trees"), ("target", "parse", "grammar.needs_trees")),
     Stage("align", (*_PAIRS, "prepare/links"), ("align",)),
     Stage("lm", (*_PAIRS, "prepare/mono"), ("lm",)),
-    Stage("extract", (*_PAIRS, "align"), _keys("grammar", Labelling, Extraction), ("parse", "prepare/supertags"), 2),
+    Stage("extract", (*_PAIRS, "align"), _keys("grammar", Labelling, Extraction), ("parse", "prepare/supertags")),
     Stage("aggregate", ("extract",), ()),
-    Stage("estimate", ("aggregate", "prepare/text", "prepare/vocab"), (*_keys("grammar", Pruning), "data.encoding"), version=2),
+    Stage("estimate", ("aggregate", "prepare/text", "prepare/vocab"), (*_keys("grammar", Pruning), "data.encoding")),
     Stage("pack", ("estimate",), ()),
     Stage("tune", (*_MODEL, "prepare/dev"), ("tune", *_keys("decode", Search), "evaluate.brevity")),
     Stage("decode", (*_MODEL, "tune/weights", "prepare/test"), ("decode",)),
