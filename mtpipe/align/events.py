@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mtpipe.align.hmm import DISTANCES, START_CLASS
-from mtpipe.core.arrays import I32, I64, to_numpy
+from mtpipe.core.arrays import I32, I64, map_arrays, save_arrays, to_numpy
 from mtpipe.core.hashing import EMPTY, empty_slots, find_slot
 from mtpipe.core.jit import bare_inline, kernel
 from mtpipe.core.ragged import Ragged
@@ -56,13 +56,11 @@ class Batch(NamedTuple):
     identical: I64  # the events whose two stems are the same
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True)
-        for name, array in self._asdict().items():
-            np.save(folder / f"{name}.npy", array)
+        save_arrays(folder, self._asdict())
 
     @staticmethod
     def open(folder: Path) -> "Batch":
-        return Batch(*(np.load(folder / f"{name}.npy", mmap_mode="c") for name in Batch._fields))
+        return Batch(*map_arrays(folder, Batch._fields))
 
 
 def index_pairs(source: Ragged, target: Ragged, stems: Stems, parts: int) -> tuple[Batch, list[I64]]:

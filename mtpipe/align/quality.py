@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtpipe.core.arrays import I64
+from mtpipe.core.arrays import I64, rows_of
 from mtpipe.core.errors import InputError
 from mtpipe.core.ragged import Ragged
 from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT
@@ -61,4 +61,4 @@ def measure(links: Ragged, gold: Gold) -> Quality:
 
 
 def _keys(links: Ragged) -> I64:
-    return np.repeat(np.arange(links.rows, dtype=np.int64), links.lengths()) << 32 | links.values
+    return rows_of(links.offsets) << 32 | links.values

@@ -1,13 +1,12 @@
 """Names for the array types that kernels take, and the way into them from Arrow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
-
-from mtpipe.core.jit import helper
 
 I32 = NDArray[np.int32]
 I64 = NDArray[np.int64]
@@ -41,10 +40,17 @@ def offsets_of(lengths: NDArray[Any]) -> I64:
     return offsets
 
 
-@helper
-def grown(array: NDArray[Any], needed: int) -> NDArray[Any]:
-    """A copy of a flat array with room for at least `needed` elements."""
-    larger = np.empty(max(needed, 2 * len(array)), array.dtype)
-    for i in range(len(array)):
-        larger[i] = array[i]
-    return larger
+def rows_of(offsets: I64) -> I64:
+    """The row that each value is in."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def save_arrays(folder: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
+    folder.mkdir(parents=True)
+    for name, array in arrays.items():
+        np.save(folder / f"{name}.npy", array)
+
+
+def map_arrays(folder: Path, names: Iterable[str]) -> list[NDArray[Any]]:
+    """What `save_arrays` wrote, mapped copy-on-write, so that kernels take it as writable."""
+    return [np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c")) for name in names]

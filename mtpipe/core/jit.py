@@ -31,6 +31,10 @@ _IMPORT = re.compile(r"^from mtpipe\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILI
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+def cache_root() -> Path:
+    return Path(os.environ.get("MTPIPE_CACHE") or platformdirs.user_cache_dir("mtpipe")).absolute()
+
+
 @cache
 def _read(path: Path) -> tuple[bytes, list[Path]]:
     """A module's source, and those modules of this package that it imports and that may hold compiled code."""
@@ -48,8 +52,7 @@ def _cache_folder(path: Path) -> Path:
     for file in files:
         files += [imported for imported in dict.fromkeys(_read(file)[1]) if imported not in files]
     digest = xxhash.xxh3_64_hexdigest(b"".join(_read(file)[0] for file in files))
-    root = Path(os.environ.get("MTPIPE_CACHE") or platformdirs.user_cache_dir("mtpipe"))
-    return root / f"numba-{numba.__version__}" / f"{path.stem}-{digest}"
+    return cache_root() / f"numba-{numba.__version__}" / f"{path.stem}-{digest}"
 
 
 class _Locator(caching._CacheLocator):

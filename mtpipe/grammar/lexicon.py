@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from mtpipe.core.arrays import F32, F64, I32, I64, to_numpy
+from mtpipe.core.arrays import F32, F64, I32, I64, map_arrays, rows_of, save_arrays, to_numpy
 from mtpipe.core.hashing import empty_slots, find_slot
 from mtpipe.core.jit import bare_inline, kernel
 from mtpipe.core.ragged import Ragged
@@ -23,13 +23,11 @@ class Lexicon(NamedTuple):
     given_null: F32  # [side, word], for target words and then source words
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True)
-        for name, array in self._asdict().items():
-            np.save(folder / f"{name}.npy", array)
+        save_arrays(folder, self._asdict())
 
     @staticmethod
     def load(folder: Path) -> "Lexicon":
-        return Lexicon(*(np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c")) for name in Lexicon._fields))
+        return Lexicon(*map_arrays(folder, Lexicon._fields))
 
 
 class LexicalWeights(NamedTuple):
@@ -41,7 +39,7 @@ class LexicalWeights(NamedTuple):
 
 def count_links(pairs: Pairs, links: Ragged) -> pa.Table:
     """How often each pair of words is linked in a shard."""
-    row = np.repeat(np.arange(links.rows), links.lengths())
+    row = rows_of(links.offsets)
     at_source = pairs.source.offsets[row] + (links.values >> LINK_SHIFT)
     at_target = pairs.target.offsets[row] + (links.values & LINK_MASK)
     source, target = pairs.source.values.astype(np.int64), pairs.target.values.astype(np.int64)

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtpipe.core.arrays import I32, I64, Bools, offsets_of
+from mtpipe.core.arrays import I32, I64, Bools, offsets_of, rows_of
 from mtpipe.core.hashing import group
 from mtpipe.core.jit import bare_helper, kernel
 from mtpipe.core.ragged import Ragged
-from mtpipe.grammar.formats.columns import rows_of
 
 ANY_SPAN = 1 << 30
 _NO_MATCH = -1

@@ -4,15 +4,19 @@ A side is a row of symbols: a word's id, or `~k` for the k-th gap in source orde
 source and a target together (a rule's *shape*) are the Hiero rule that all its labellings share.
 """
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from mtpipe.core.arrays import I32, I64, to_numpy
+from mtpipe.core.files import made
 from mtpipe.core.jit import kernel
 from mtpipe.core.ragged import Ragged
+from mtpipe.core.shuffle import FAST_PARQUET
 
 Columns = dict[str, NDArray[Any]]
 
@@ -44,6 +48,10 @@ class RuleTable(NamedTuple):
     def to_arrow(self) -> pa.Table:
         table = pa.table({name: side.to_bytes() for name, side in self.rules._asdict().items()} | self.columns)
         return table.cast(pa.schema(field.with_nullable(False) for field in table.schema))  # quicker to store
+
+    def write(self, path: Path) -> None:
+        """As one row group, since packing needs each source side whole in one."""
+        pq.write_table(self.to_arrow(), made(path), row_group_size=max(1, self.rows), **FAST_PARQUET)
 
     @staticmethod
     def from_arrow(table: pa.Table) -> "RuleTable":

@@ -9,11 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mtpipe.core.arrays import F32
+from mtpipe.core.arrays import F32, rows_of
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import made, write_json
 from mtpipe.decode.decoder import MISMATCHES, OWN_FEATURES
-from mtpipe.grammar.formats.columns import rows_of
 from mtpipe.grammar.formats.exported import BUILT_IN, WORD_COUNT, Weights
 from mtpipe.grammar.formats.given import Given
 from mtpipe.grammar.formats.glue import Glue, read_glue, weighted

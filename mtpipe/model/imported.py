@@ -1,16 +1,15 @@
 """Another toolkit's model, converted once into a folder of the user's cache that is named by its content."""
 
 import logging
-import os
 import shutil
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 from filelock import FileLock
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import digest_file, digest_value, made, read_json, shards_in, write_json, write_text
+from mtpipe.core.jit import cache_root
 from mtpipe.core.store import FORMAT
 from mtpipe.grammar.formats.configs import read_config
 from mtpipe.grammar.formats.given import Given
@@ -29,7 +28,7 @@ _LARGE = 1 << 26  # bytes
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("MTPIPE_CACHE") or platformdirs.user_cache_dir("mtpipe")).absolute() / "models"
+    return cache_root() / "models"
 
 
 def exported_text(config: Path) -> Path | None:

@@ -4,10 +4,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
-from mtpipe.core.files import made, read_json, shard_name
-from mtpipe.core.shuffle import FAST_PARQUET
+from mtpipe.core.files import read_json, shard_name
 from mtpipe.grammar.packed import PARTS, write_header
 from mtpipe.grammar.rules import RuleTable
 
@@ -16,8 +13,8 @@ def write_tables(folder: Path, buckets: Iterable[RuleTable]) -> list[Path]:
     """As the estimate stage writes them."""
     paths = []
     for index, table in enumerate(buckets):
-        paths.append(made(folder / shard_name(index)))
-        pq.write_table(table.to_arrow(), paths[-1], row_group_size=max(1, table.rows), **FAST_PARQUET)
+        paths.append(folder / shard_name(index))
+        table.write(paths[-1])
     return paths
 
 

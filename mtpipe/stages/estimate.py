@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow.parquet as pq
 
-from mtpipe.core.files import made, read_json, shard_name, write_json
+from mtpipe.core.files import read_json, shard_name, write_json
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.grammar import Pruning
-from mtpipe.core.shuffle import FAST_PARQUET, read_bucket
+from mtpipe.core.shuffle import read_bucket
 from mtpipe.core.store import SCRATCH
 from mtpipe.grammar.compact import Compact
 from mtpipe.grammar.estimate import estimate, rare_word_labels
@@ -68,8 +67,7 @@ def _estimate(out: Path, bucket: int, counted: Path, pruning: Pruning, filter_fi
     text = _filter(filter_file) if filter_file else None
     lexicon = Lexicon.load(counted / "corpus" / "lexicon")
     kept, features = estimate(table, lexicon, _totals(counted / "corpus"), pruning, text)
-    path = made(out / "rules" / shard_name(bucket))
-    pq.write_table(kept.to_arrow(), path, row_group_size=max(1, kept.rows), **FAST_PARQUET)
+    kept.write(out / "rules" / shard_name(bucket))
     used = np.flatnonzero(np.bincount(kept.rules.labels.values))
     np.savez(out / SCRATCH / f"labels-{bucket}.npz", used=used, rare=np.bincount(rare_word_labels(table)))
     return {"rules": kept.rows, "features": features}

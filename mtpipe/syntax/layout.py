@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtpipe.core.arrays import I64, Bools, offsets_of
+from mtpipe.core.arrays import I64, Bools, offsets_of, rows_of
 from mtpipe.syntax.trees import Nodes
 
 
@@ -20,7 +20,7 @@ class Layout(NamedTuple):
 
 
 def layout(nodes: Nodes) -> Layout:
-    tree = np.repeat(np.arange(len(nodes.offsets) - 1), np.diff(nodes.offsets))
+    tree = rows_of(nodes.offsets)
     below_root = nodes.parent >= 0
     is_tag = np.ones(len(tree), np.bool_)
     is_tag[(nodes.parent + nodes.offsets[tree])[below_root]] = False

@@ -16,11 +16,6 @@ from mtpipe.text.reading import read_lines
 BLOCK_LINES = 50_000
 
 
-def rows_of(offsets: I64) -> I64:
-    """The row that each value is in."""
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-
-
 def joined(offsets: I64, tokens: pa.Array, separator: str = " ") -> pa.Array:
     """Each row's tokens as one string."""
     return pc.binary_join(pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), tokens), separator)

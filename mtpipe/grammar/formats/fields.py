@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mtpipe.core.arrays import F64, I64, Bools, offsets_of, to_numpy
+from mtpipe.core.arrays import F64, I64, Bools, offsets_of, rows_of, to_numpy
 from mtpipe.core.errors import InputError
-from mtpipe.grammar.formats.columns import concatenated, rows_of
+from mtpipe.grammar.formats.columns import concatenated
 
 _NUMBER = r"^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _LARGEST = float(np.finfo(np.float32).max)

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mtpipe.core.arrays import F64, I32, I64, Bools, offsets_of, to_numpy
+from mtpipe.core.arrays import F64, I32, I64, Bools, offsets_of, rows_of, to_numpy
 from mtpipe.core.ragged import Ragged
-from mtpipe.grammar.formats.columns import line_blocks, rows_of
+from mtpipe.grammar.formats.columns import line_blocks
 from mtpipe.grammar.formats.fields import Block, Tokens
 from mtpipe.grammar.formats.given import Given, Table
 from mtpipe.grammar.formats.spelling import read_label, read_word, write_word

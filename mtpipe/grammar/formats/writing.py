@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from mtpipe.core.arrays import I64, offsets_of
+from mtpipe.core.arrays import I64, offsets_of, rows_of
 from mtpipe.core.ragged import Ragged
-from mtpipe.grammar.formats.columns import concatenated, joined, link_text, rows_of
+from mtpipe.grammar.formats.columns import concatenated, joined, link_text
 from mtpipe.grammar.formats.spelling import Toolkit, write_label, write_words
 from mtpipe.grammar.rules import Rules, labelled
 from mtpipe.text.pairs import LINK_SHIFT

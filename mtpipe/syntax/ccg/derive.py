@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mtpipe.core.arrays import I32, I64, offsets_of, one_chunk, to_numpy
+from mtpipe.core.arrays import I32, I64, offsets_of, one_chunk, rows_of, to_numpy
 from mtpipe.core.hashing import Groups, group
 from mtpipe.core.ragged import Ragged
 from mtpipe.syntax.ccg.binarise import categories
@@ -46,7 +46,7 @@ class _Level(NamedTuple):
 def supertags(trees: Trees, words: pa.ListArray) -> pa.ListArray:
     """A supertag for each token of each tree, and an empty row for a sentence without a tree."""
     nodes, words = trees.nodes, one_chunk(words)
-    tree = np.repeat(np.arange(len(words)), np.diff(nodes.offsets))
+    tree = rows_of(nodes.offsets)
     parent = np.where(nodes.parent < 0, -1, nodes.parent + nodes.offsets[tree])
     levels = _levels(parent)
     leaves = np.flatnonzero(np.bincount(parent + 1, minlength=len(parent) + 1)[1:] == 0)
