@@ -13,7 +13,8 @@ def run_stage(name, settings, folder, **artifacts):
     stage = next(stage for stage in STAGES if stage.name == name)
     inputs = {
         need: artifacts[need.partition("/")[0]] / need.partition("/")[2]
-        for need in stage.needs + stage.needs_for_labels
+        for need in (*stage.needs, *(need for _, more in stage.needs_if for need in more))
+        if need.partition("/")[0] in artifacts
     }
     draft = Draft(folder / f"{name}-{uuid.uuid4().hex}")
     job = Job(settings, inputs, draft, lambda step, tasks: [task.run() for task in tasks])

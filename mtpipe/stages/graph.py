@@ -1,10 +1,12 @@
 """The stages as data: what each needs and which settings it reads. A stage's key is made of just these."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 
 from mtpipe.core.settings.base import Section
 from mtpipe.core.settings.decode import Search
 from mtpipe.core.settings.grammar import Extraction, Labelling, Pruning
+from mtpipe.core.settings.workflow import Settings
 
 
 @dataclass(frozen=True)
@@ -12,7 +14,8 @@ class Stage:
     name: str
     needs: tuple[str, ...]  # earlier artifacts, whole or one folder of them
     reads: tuple[str, ...]  # settings, by section or by dotted name
-    needs_for_labels: tuple[str, ...] = ()  # what it needs besides, unless the grammar is Hiero
+    needs_if: tuple[tuple[str, tuple[str, ...]], ...] = ()  # a setting, and what it needs besides if that is true
+    follows: tuple[str, ...] = ()  # stages that count as its ancestors even when it needs nothing of them
     version: int = 1  # raised when the same inputs and settings come to give another result
     body: str = ""  # a function of the module `given`; by default, `run` in the module that has the stage's name
 
@@ -21,9 +24,11 @@ class Stage:
         """The body's module and name."""
         return f"mtpipe.stages.{'given' if self.body else self.name}", self.body or "run"
 
-    @property
-    def after(self) -> set[str]:
-        return {need.partition("/")[0] for need in self.needs + self.needs_for_labels}
+    def needs_with(self, settings: Settings) -> tuple[str, ...]:
+        return self.needs + tuple(need for key, more in self.needs_if if attrgetter(key)(settings) for need in more)
+
+    def after(self, settings: Settings) -> set[str]:
+        return {need.partition("/")[0] for need in self.needs_with(settings) + self.follows}
 
 
 def _keys(section: str, *parts: type[Section]) -> tuple[str, ...]:
@@ -34,13 +39,19 @@ _PAIRS = ("prepare/pairs", "prepare/vocab")
 _MODEL = ("prepare/text", "prepare/vocab", "pack", "lm")
 STAGES = (
     Stage("prepare", (), ("source", "target", "data", "text")),
-    Stage("parse", (*_PAIRS, "prepare/trees"), ("target", "parse", "grammar.needs_trees")),
-    Stage("align", (*_PAIRS, "prepare/links"), ("align",)),
+    Stage("parse", (*_PAIRS, "prepare/trees"), ("target", "parse", "needs_trees")),
+    Stage("align", (*_PAIRS, "prepare/links"), ("align",), (("align.needs_trees", ("parse",)),)),
     Stage("lm", (*_PAIRS, "prepare/mono"), ("lm",)),
-    Stage("extract", (*_PAIRS, "align"), _keys("grammar", Labelling, Extraction), ("parse", "prepare/supertags")),
+    Stage(
+        "extract",
+        (*_PAIRS, "align"),
+        _keys("grammar", Labelling, Extraction),
+        (("grammar.needs_trees", ("parse", "prepare/supertags")),),
+        follows=("parse",),
+    ),
     Stage("aggregate", ("extract",), ()),
     Stage("estimate", ("aggregate", "prepare/text", "prepare/vocab"), (*_keys("grammar", Pruning), "data.encoding")),
-    Stage("pack", ("estimate",), ()),
+    Stage("pack", ("estimate",), ("unknown",), (("unknown.learns", (*_PAIRS, "prepare/mono", "align")),)),
     Stage("tune", (*_MODEL, "prepare/dev"), ("tune", *_keys("decode", Search), "evaluate.brevity")),
     Stage("decode", (*_MODEL, "tune/weights", "prepare/test"), ("decode",)),
     Stage("evaluate", ("prepare/test", "decode"), ("target", "data.tokenized", "evaluate")),
@@ -57,6 +68,7 @@ FOR_GIVEN_MODEL = {
         *(Stage(name, (), (), body="nothing") for name in ("parse", "align", "extract", "aggregate")),
         Stage("lm", (), ("lm.file",)),
         Stage("estimate", (), ("model",), body="estimate"),
+        Stage("pack", ("estimate",), ("unknown",)),
     )
 }
 MOVED_FOR_GIVEN_MODEL = {"prepare/vocab": "estimate/vocab"}

@@ -28,7 +28,7 @@ _EXAMPLES = 10
 
 def run(job: Job) -> Summary:
     """`given` and `parsed` count trees from files and from a parser; `failed_trees` counts the failures of both."""
-    settings, wanted = job.settings, job.settings.grammar.needs_trees
+    settings, wanted = job.settings, job.settings.needs_trees
     parser = settings.parse if wanted and settings.parse.available(settings.target) else None
     shards = shards_in(job.inputs["prepare/pairs"])
     results = job.map(_parse, shards, job.inputs["prepare/trees"], job.inputs["prepare/vocab"], parser)

@@ -87,9 +87,8 @@ class Plan:
     def step(self, stage: Stage) -> Step | None:
         """None while an artifact that the stage needs is missing."""
         stage = self.own(stage)
-        needs = stage.needs + (stage.needs_for_labels if self.settings.grammar.needs_trees else ())
         recipe, inputs = self.own_recipe(stage), {}
-        for need in needs:
+        for need in stage.needs_with(self.settings):
             earlier, _, part = (MOVED_FOR_GIVEN_MODEL.get(need, need) if self._given else need).partition("/")
             if earlier not in self.artifacts:
                 return None
@@ -112,7 +111,7 @@ class Plan:
         changed = [name for name in names if now.get(name) != earlier.get(name)]
         if changed:
             return f"the {changed[0]} changed" + (f", and {len(changed) - 1} more" if changed[1:] else "")
-        waiting = [name for name in NAMES if name in stage.after and name not in self.artifacts]
+        waiting = [name for name in NAMES if name in stage.after(self.settings) and name not in self.artifacts]
         return "its files are missing or cut short" if step else f"it follows {' and '.join(waiting)}"
 
 
@@ -122,26 +121,28 @@ def stage_named(name: str) -> Stage:
     return STAGES[NAMES.index(name)]
 
 
-def with_ancestors(name: str) -> set[str]:
-    return {name}.union(*(with_ancestors(earlier) for earlier in stage_named(name).after))
+def with_ancestors(name: str, settings: Settings) -> set[str]:
+    return {name}.union(*(with_ancestors(earlier, settings) for earlier in stage_named(name).after(settings)))
 
 
 @dataclass(frozen=True)
 class Selection:
     """The stages that a run is asked for."""
 
-    wanted: frozenset[str]
+    until: str | None
+    only: str | None
     forced: frozenset[str]
 
     @staticmethod
     def of(until: str | None, only: str | None, force: str | Iterable[str]) -> "Selection":
         if until and only:
             raise InputError("Give --until or --only, not both.")
-        wanted = {stage_named(only).name} if only else with_ancestors(until) if until else set(NAMES)
+        stage_named(until or only or NAMES[-1])
         forced = {stage_named(name).name for name in ([force] if isinstance(force, str) else force)}
-        if outside := forced - wanted:
-            raise InputError(f"--force {min(outside)}: that stage is outside --until or --only. Leave one of them out.")
-        return Selection(frozenset(wanted), frozenset(forced))
+        return Selection(until, only, frozenset(forced))
+
+    def wanted(self, settings: Settings) -> set[str]:
+        return {self.only} if self.only else with_ancestors(self.until, settings) if self.until else set(NAMES)
 
 
 def default_workdir(workflow: Path) -> Path:
@@ -158,9 +159,10 @@ def make_plans(workflow: Workflow, workdir: WorkDir, selection: Selection) -> di
     digest = file_digests()
     plans = {name: Plan(settings, workdir, digest) for name, settings in workflow.systems.items()}
     for plan in plans.values():
+        if outside := selection.forced - selection.wanted(plan.settings):
+            raise InputError(f"--force {min(outside)}: that stage is outside --until or --only. Leave one of them out.")
         plan.find_finished(apart_from=selection.forced)
-        for stage in STAGES:
-            if stage.name in selection.wanted and stage.after.isdisjoint(selection.wanted) and not plan.step(stage):
-                missing = " and ".join(name for name in NAMES if name in stage.after - plan.artifacts.keys())
-                raise InputError(f"--only {stage.name}: {missing} is missing or stale. Use --until {stage.name}.")
+        if selection.only and not plan.step(stage := stage_named(selection.only)):
+            missing = " and ".join(name for name in NAMES if name in stage.after(plan.settings) - plan.artifacts.keys())
+            raise InputError(f"--only {stage.name}: {missing} is missing or stale. Use --until {stage.name}.")
     return plans

@@ -91,7 +91,7 @@ class _Runner:
     def run_system(self, system: str, plan: Plan) -> None:
         if system != MAIN:
             log.info("Variant %s", system)
-        waiting = [stage for stage in STAGES if stage.name in self._selection.wanted]
+        waiting = [stage for stage in STAGES if stage.name in self._selection.wanted(plan.settings)]
         running: set[Future[None]] = set()
         with ThreadPoolExecutor(len(STAGES)) as threads:
             try:

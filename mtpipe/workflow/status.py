@@ -84,7 +84,7 @@ def dry_run(
         logging.getLogger(__name__).warning(note)
 
     def intent(system: str, plan: Plan, stage: Stage) -> StageStatus:
-        if stage.name not in selection.wanted:
+        if stage.name not in selection.wanted(plan.settings):
             return StageStatus("skip")
         if stage.name in plan.artifacts:
             return StageStatus("reuse")

@@ -24,3 +24,7 @@ class Align(Section):
     stem_length: int = Field(4, ge=0, description="Align on this many first characters of each word; 0 for all.")
     model1_iterations: int = Field(5, ge=1, description="Passes over the corpus with IBM Model 1.")
     hmm_iterations: int = Field(5, ge=0, description="Passes with the HMM after those. The last pass gives the links.")
+
+    @property
+    def needs_trees(self) -> bool:
+        return False

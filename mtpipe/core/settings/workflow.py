@@ -12,6 +12,7 @@ from mtpipe.core.settings.lm import Lm
 from mtpipe.core.settings.model import Model
 from mtpipe.core.settings.parse import Parse
 from mtpipe.core.settings.tune import Tune
+from mtpipe.core.settings.unknown import Unknown
 
 
 class Settings(Section):
@@ -24,6 +25,11 @@ class Settings(Section):
     align: Align = Field(default_factory=Align)
     grammar: Grammar = Field(default_factory=Grammar)
     lm: Lm = Field(default_factory=Lm)
+    unknown: Unknown = Field(default_factory=Unknown)
     decode: Decode = Field(default_factory=Decode)
     tune: Tune = Field(default_factory=Tune)
     evaluate: Evaluate = Field(default_factory=Evaluate)
+
+    @property
+    def needs_trees(self) -> bool:
+        return self.grammar.needs_trees or self.align.needs_trees
