@@ -2,12 +2,15 @@
 
 import logging
 from collections import Counter
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
+from mtpipe.core.arrays import one_chunk
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import digest_file, shards_in
 from mtpipe.core.hashing import group
@@ -15,6 +18,7 @@ from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.parse import Parse
 from mtpipe.stages.job import Job, Summary
 from mtpipe.syntax.external import parse_externally
+from mtpipe.syntax.labellers import TargetSide
 from mtpipe.syntax.parser import ENGLISH, Parser
 from mtpipe.syntax.trees import Trees
 from mtpipe.text.pairs import Pairs
@@ -54,6 +58,18 @@ def run(job: Job) -> Summary:
         "failed_trees": failed[_GIVEN] + failed[_PARSED],
         "failed_lines": lines[:_EXAMPLES],
     }
+
+
+def target_side(inputs: Mapping[str, Path], shard: str) -> TargetSide:
+    """All that is known of a shard's target sentences, for a later stage that labels them."""
+    target = Pairs.read(inputs["prepare/pairs"] / shard).target
+    words = decode(target, read_words(inputs["prepare/vocab"] / "target.parquet"))
+
+    def given(key: str) -> pa.ListArray | None:
+        folder = inputs.get(f"prepare/{key}")
+        return one_chunk(pq.ParquetFile(folder / shard).read()[key]) if folder and (folder / shard).exists() else None
+
+    return TargetSide(target.offsets, words, Trees.read(inputs["parse"] / shard), given("supertags"), given("entities"))
 
 
 def _parse(out: Path, shard: Path, given: Path, vocab: Path, parser: Parse | None) -> Summary:

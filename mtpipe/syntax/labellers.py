@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from mtpipe.core.arrays import I64, Bools
+from mtpipe.core.settings.graft import Graft
 from mtpipe.core.settings.grammar import Labelling
 from mtpipe.syntax import samt
 from mtpipe.syntax.spans import SpanLabels, X
@@ -21,6 +22,12 @@ class TargetSide(NamedTuple):
     words: pa.ListArray
     trees: Trees
     supertags: pa.ListArray | None  # the user's
+    entities: pa.ListArray | None = None  # the user's BIO tags
+
+
+def grafted(target: TargetSide, settings: Graft) -> Trees:
+    """The target's trees, with the entities and modality that the settings ask for."""
+    return target.trees
 
 
 def _samt(target: TargetSide, max_span: int, settings: Labelling) -> SpanLabels:

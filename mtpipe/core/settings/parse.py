@@ -19,9 +19,16 @@ def _argument(argument: str, info: ValidationInfo) -> str:
     return InputPath(path) if os.path.isfile(path) else argument  # noqa: PTH113 (Path raises on overlong names)
 
 
+Command = tuple[Annotated[str, AfterValidator(_argument)], ...]
+
+
+def is_english(language: str) -> bool:
+    return bool(_ENGLISH.fullmatch(language))
+
+
 class Parse(Section):
     model: InputFile | None = Field(None, description="A model from `mtpipe train-parser`, instead of the English one.")
-    command: tuple[Annotated[str, AfterValidator(_argument)], ...] = Field(
+    command: Command = Field(
         (), description="Another parser, as a list of arguments: one tokenised sentence a line in, one tree a line out."
     )
     timeout: float = Field(120, gt=0, description="Seconds without output after which `command` counts as hung.")
@@ -34,4 +41,4 @@ class Parse(Section):
 
     def available(self, target: str) -> bool:
         """Whether there is a parser for this language."""
-        return bool(self.command or self.model or _ENGLISH.fullmatch(target))
+        return bool(self.command or self.model or is_english(target))

@@ -1,0 +1,27 @@
+"""Settings for the entities and modality that are grafted onto the target side's trees."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from mtpipe.core.settings.base import InputFile, Section
+from mtpipe.core.settings.parse import Command
+
+
+class Graft(Section):
+    entities: bool = Field(False, description="Graft names, dates and numbers onto the trees, as in `NP-PER`.")
+    modality: bool = Field(False, description="Graft modality and negation onto the trees, as in `VB-TargRequire`.")
+    combinations: bool = Field(False, description="Keep grafts inside SAMT's combined labels too, as in `IN+NP-LOC`.")
+    model: InputFile | None = Field(None, description="A model from `mtpipe train-tagger`, instead of the English one.")
+    names: tuple[InputFile, ...] = Field((), description="Lists of names that overrule the tagger: name, tab, kind.")
+    command: Command = Field(
+        (), description="Another entity tagger, as a list of arguments: one tokenised sentence a line in, BIO tags out."
+    )
+    timeout: float = Field(120, gt=0, description="Seconds without output after which `command` counts as hung.")
+    lexicons: tuple[InputFile, ...] = Field((), description="TOML files of further modality triggers and patterns.")
+
+    @model_validator(mode="after")
+    def _one_tagger(self) -> Self:
+        if self.model and self.command:
+            raise ValueError("grammar.graft.model and grammar.graft.command are two taggers; keep one")
+        return self
