@@ -1,7 +1,7 @@
 """A whole rule in one row of int32, which is how rules travel through the shuffles: one hash, one copy, one column.
 
-A row is a header, then the source side, the target side, the labels and the links. The header holds the lengths of the
-first three.
+A row is a header, then the source side, the target side, the labels, the fragment and the links. The header holds the
+lengths of the first four, which with them are the rule's identity. Most kinds of grammar have no fragments.
 """
 
 from collections.abc import Iterator
@@ -10,37 +10,40 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from mtpipe.core.arrays import I32, I64, to_numpy
+from mtpipe.core.arrays import I32, I64, Bools, to_numpy
 from mtpipe.core.jit import bare_inline, kernel
 from mtpipe.core.ragged import Ragged, stretches
 from mtpipe.core.shuffle import split_rows
 from mtpipe.core.varints import expand, squeeze
 from mtpipe.grammar.rules import Columns, Rules
 
-HEADER, SOURCE, TARGET, LABELS, LINKS = range(5)
-_BITS = 10
-_MASK = (1 << _BITS) - 1
+HEADER, SOURCE, TARGET, LABELS, FRAGMENT, LINKS = range(6)
+MAX_SOURCE, MAX_TARGET, MAX_LABELS, MAX_FRAGMENT = 127, 255, 31, 1000  # the longest parts that a header can hold
+_TARGET_SHIFT, _LABELS_SHIFT, _FRAGMENT_SHIFT = 7, 15, 20
 
 
 @bare_inline
-def header(source: int, target: int, labels: int) -> int:
-    return (labels << _BITS | target) << _BITS | source
+def header(source: int, target: int, labels: int, fragment: int) -> int:
+    return source | target << _TARGET_SHIFT | labels << _LABELS_SHIFT | fragment << _FRAGMENT_SHIFT
 
 
 @bare_inline
-def _start(rows: Ragged, row: int, part: int) -> int:
-    if part > LINKS:
-        return int(rows.offsets[row + 1])
+def starts(rows: Ragged, row: int) -> tuple[int, int, int, int, int, int, int]:
+    """Where each part of a row starts, and where the row ends."""
     at = rows.offsets[row]
-    lengths = rows.values[at] & (1 << _BITS * max(0, part - 1)) - 1  # of the parts before it
-    return int(at + (part > HEADER) + (lengths & _MASK) + (lengths >> _BITS & _MASK) + (lengths >> 2 * _BITS))
+    lengths = np.int64(rows.values[at])
+    target = at + 1 + (lengths & MAX_SOURCE)
+    labels = target + (lengths >> _TARGET_SHIFT & MAX_TARGET)
+    fragment = labels + (lengths >> _LABELS_SHIFT & MAX_LABELS)
+    return at, at + 1, target, labels, fragment, fragment + (lengths >> _FRAGMENT_SHIFT), rows.offsets[row + 1]
 
 
 @kernel
 def _bounds(rows: Ragged, first: int, last: int) -> I64:
     bounds = np.empty((2, len(rows.offsets) - 1), np.int64)
     for row in range(bounds.shape[1]):
-        bounds[0, row], bounds[1, row] = _start(rows, row, first), _start(rows, row, last + 1)
+        at = starts(rows, row)
+        bounds[0, row], bounds[1, row] = at[first], at[last + 1]
     return bounds
 
 
@@ -56,7 +59,12 @@ class Compact(NamedTuple):
         return self.rows.values[_bounds(self.rows, LABELS, LABELS)[0]]
 
     def gaps(self) -> I32:
-        return (self.rows.values[self.rows.offsets[:-1]] >> 2 * _BITS) - 1
+        return (self.rows.values[self.rows.offsets[:-1]] >> _LABELS_SHIFT & MAX_LABELS) - 1
+
+    def are_word_pairs(self) -> Bools:
+        """Which rules translate one word as one word?"""
+        lengths = self.rows.values[self.rows.offsets[:-1]] & (1 << _FRAGMENT_SHIFT) - 1
+        return np.equal(lengths, 1 | 1 << _TARGET_SHIFT | 1 << _LABELS_SHIFT)
 
     def rules(self) -> Rules:
         return Rules(*map(self.part, (SOURCE, TARGET, LABELS, LINKS)))

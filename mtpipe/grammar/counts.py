@@ -13,7 +13,7 @@ from mtpipe.core.hashing import Groups, group, hash_rows
 from mtpipe.core.jit import kernel
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.sorting import columns_of, order_by
-from mtpipe.grammar.compact import HEADER, LABELS, TARGET, Compact
+from mtpipe.grammar.compact import FRAGMENT, HEADER, LABELS, TARGET, Compact
 from mtpipe.grammar.rules import anonymous, labelled
 
 
@@ -37,15 +37,17 @@ def total_of(groups: Groups, counts: I64) -> I64:
     return groups.total(counts)[groups.of_row]
 
 
-def merge(found: Compact, corpora: int, has_labels: bool) -> Compact:
+def merge(found: Compact, corpora: int, has_labels: bool, has_fragments: bool) -> Compact:
     """One row a rule, with its commonest links, its count, its count in each corpus, its first line and totals."""
-    rules, counts = group(found.part(HEADER, LABELS)), found.columns["count"]
+    rules, counts = group(found.part(HEADER, FRAGMENT)), found.columns["count"]
     repeated = np.flatnonzero(np.bincount(rules.of_row)[rules.of_row] > 1)
     links, chosen = found.rows.take(repeated), rules.first.copy()  # equal rules differ in just their links
     _choose(chosen, repeated, rules.of_row, group(links), counts, hash_rows(links).view(np.int64))
     first_line = np.full(len(chosen), np.iinfo(np.int64).max)
     np.minimum.at(first_line, rules.of_row, found.columns["line"])
     merged = Compact(found.rows.take(chosen), {"count": rules.total(counts), "first_line": first_line})
+    summed = [name for name in found.columns if name not in ("count", "line", "corpus")]
+    merged.columns.update({name: rules.total(found.columns[name]) for name in summed})
     if corpora > 1:
         by_corpus = np.zeros((corpora, len(chosen)), np.int64)
         np.add.at(by_corpus.ravel(), found.columns["corpus"] * len(chosen) + rules.of_row, counts)
@@ -53,7 +55,11 @@ def merge(found: Compact, corpora: int, has_labels: bool) -> Compact:
     target, count = merged.part(TARGET), merged.columns["count"]
     merged.columns["target_total"] = total_of(group(anonymous(target)), count)
     if has_labels:
-        merged.columns["labelled_target_total"] = total_of(group(labelled(target, merged.part(LABELS))), count)
+        targets = group(labelled(target, merged.part(LABELS)))
+        merged.columns["labelled_target_total"] = total_of(targets, count)
+        if has_fragments:
+            roots = Ragged(np.arange(len(count) + 1), merged.lhs())
+            merged.columns["fragment_total"] = total_of(group(merged.part(FRAGMENT), group(roots, targets)), count)
     return merged
 
 

@@ -191,7 +191,7 @@ def _write_rule(shard: _Shard, row: int, pair: _Sentence, whole: Record, found: 
         target_length -= gap.target_end - gap.target_start - 1
         pair.target[gap.target_start].symbol, pair.target[gap.target_start].following = ~k, gap.target_end
     first = values.new(2 + source_length + target_length + len(gaps) + whole.links)
-    values[first] = header(source_length, target_length, 1 + len(gaps))
+    values[first] = header(source_length, target_length, 1 + len(gaps), 0)
     source, target = first + 1, first + 1 + source_length
     labels = target + target_length
     links = labels + 1 + len(gaps)

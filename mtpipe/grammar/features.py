@@ -34,11 +34,8 @@ class _Gaps(NamedTuple):
 
 
 def features(table: RuleTable, totals: Totals) -> Columns:
-    """All features of the table's rules, which come with their counts, their totals and their lexical weights.
-
-    Real numbers come first, as float32. Small counts and flags follow, and take a byte each in a packed grammar.
-    """
-    rules, columns = table
+    """The features that all kinds have, from counts, totals and lexical weights. Each is float32, uint8 or bool."""
+    rules, columns, _ = table
     count, lhs, arity = columns["count"], rules.lhs(), rules.labels.lengths() - 1
     source_words, target_words = rules.source.lengths() - arity, rules.target.lengths() - arity
     *places, constituent_gaps, x_gaps = gaps = _Gaps(*_describe_gaps(rules, totals.is_simple))

@@ -23,6 +23,7 @@ from mtpipe.core.errors import InputError
 from mtpipe.core.files import read_json, write_json
 from mtpipe.core.jit import bare_inline, kernel
 from mtpipe.core.ragged import Ragged
+from mtpipe.grammar.rules import UNSCORED, has_fragments
 
 ROOT, NO_NODE = 0, -1
 NODE = np.dtype([("first_child", np.int64), ("first_rule", np.int64), ("rules", np.int32), ("gaps", np.int32)])
@@ -39,6 +40,9 @@ class Packed(Arenas):
     target = Arena(np.int32)
     features = Arena(np.float32)  # rule by rule: the first features, which are real numbers
     tallies = Arena(np.uint8)  # the rest, which are small counts
+    unscored = Arena(np.float32)  # rule by rule: the columns that are no features, in the table's order
+    fragment_offsets = Arena(np.int64)  # empty if the rules have no fragments
+    fragment = Arena(np.int32)
 
 
 class Grammar(NamedTuple):
@@ -46,6 +50,7 @@ class Grammar(NamedTuple):
     feature_names: list[str]
     labelled: bool  # else every label is X
     unknown_labels: list[int]  # what an unknown word is likely to be
+    kind: str = ""  # `grammar.kind`, if it is known
 
     @staticmethod
     def open(folder: Path) -> "Grammar":
@@ -56,7 +61,8 @@ class Grammar(NamedTuple):
             if not path.is_file() or path.stat().st_size != size:
                 raise InputError(f"{path} is missing or cut short. Run the workflow again to rebuild it.")
             arrays[name] = np.memmap(path, dtype, "r") if size else np.zeros(0, dtype)
-        return Grammar(Packed(**arrays), header["features"], header["labelled"], header.get("unknown_labels", [0]))
+        known = header.get("unknown_labels", [0]), header.get("kind", "")
+        return Grammar(Packed(**arrays), header["features"], header["labelled"], *known)
 
     @property
     def rules(self) -> int:
@@ -96,7 +102,10 @@ def _read(tables: Iterable[Path], columns: list[str]) -> Iterable[pa.Table]:
 
 
 def _pack_sides(folder: Path, tables: list[Path], features: list[str]) -> None:
-    for column, offsets_name in (("labels", "label_offsets"), ("target", "target_offsets")):
+    parts = {"labels": "label_offsets", "target": "target_offsets"}
+    if tables and has_fragments(pq.read_schema(tables[0])):
+        parts["fragment"] = "fragment_offsets"
+    for column, offsets_name in parts.items():
         with (folder / f"{column}.bin").open("wb") as values, (folder / f"{offsets_name}.bin").open("wb") as offsets:
             offsets.write(np.zeros(1, np.int64).data)
             for table in _read(tables, [column]):
@@ -113,6 +122,10 @@ def _pack_features(folder: Path, tables: list[Path], features: list[str]) -> Non
             for file, dtype, some in ((reals, np.float32, columns[:split]), (tallies, np.uint8, columns[split:])):
                 for start in range(0, len(table) if some else 0, _TILE):
                     file.write(np.stack([column[start : start + _TILE] for column in some], axis=1, dtype=dtype).data)
+    if unscored := [name for path in tables[:1] for name in pq.read_schema(path).names if name.startswith(UNSCORED)]:
+        with (folder / "unscored.bin").open("wb") as file:
+            for table in _read(tables, unscored):
+                file.write(np.stack([column.to_numpy() for column in table.columns], axis=1, dtype=np.float32).data)
 
 
 @kernel

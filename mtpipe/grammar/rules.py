@@ -19,6 +19,7 @@ from mtpipe.core.ragged import Ragged
 from mtpipe.core.shuffle import FAST_PARQUET
 
 Columns = dict[str, NDArray[Any]]
+UNSCORED = "unscored_"  # begins the name of a real column that is packed, but is no feature
 
 
 class Rules(NamedTuple):
@@ -37,16 +38,19 @@ class Rules(NamedTuple):
 class RuleTable(NamedTuple):
     rules: Rules
     columns: Columns  # counts, totals and features, by name
+    fragments: Ragged | None = None  # of a kind whose rules carry a piece of tree
 
     @property
     def rows(self) -> int:
         return self.rules.source.rows
 
     def take(self, rows: I32 | I64) -> "RuleTable":
-        return RuleTable(self.rules.take(rows), {name: column.take(rows) for name, column in self.columns.items()})
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return RuleTable(self.rules.take(rows), columns, self.fragments.take(rows) if self.fragments else None)
 
     def to_arrow(self) -> pa.Table:
-        table = pa.table({name: side.to_bytes() for name, side in self.rules._asdict().items()} | self.columns)
+        parts = self.rules._asdict() | ({"fragment": self.fragments} if self.fragments else {})
+        table = pa.table({name: part.to_bytes() for name, part in parts.items()} | self.columns)
         return table.cast(pa.schema(field.with_nullable(False) for field in table.schema))  # quicker to store
 
     def write(self, path: Path) -> None:
@@ -56,7 +60,13 @@ class RuleTable(NamedTuple):
     @staticmethod
     def from_arrow(table: pa.Table) -> "RuleTable":
         rules = Rules(*(Ragged.from_bytes(table[name]) for name in Rules._fields))
-        return RuleTable(rules, {name: to_numpy(table[name], None) for name in table.column_names[len(rules) :]})
+        fragments = Ragged.from_bytes(table["fragment"]) if has_fragments(table.schema) else None
+        names = table.column_names[len(rules) + bool(fragments) :]
+        return RuleTable(rules, {name: to_numpy(table[name], None) for name in names}, fragments)
+
+
+def has_fragments(schema: pa.Schema) -> bool:
+    return "fragment" in schema.names and schema.field("fragment").type == pa.binary()
 
 
 def anonymous(side: Ragged) -> Ragged:

@@ -11,7 +11,7 @@ from mtpipe.grammar.rules import RuleTable
 
 def select(table: RuleTable, sources: Groups, shapes: Groups, settings: Pruning) -> I64:
     """The rows to keep: by source side, then by translation from the best, with a translation's labellings together."""
-    rules, columns = table
+    rules, columns, fragments = table
     count, first = columns["count"], shapes.first
     source_sides = rules.source.take(sources.first)
     keep = count >= settings.min_count
@@ -29,12 +29,14 @@ def select(table: RuleTable, sources: Groups, shapes: Groups, settings: Pruning)
 
     # Among labellings seen equally often, those with commoner labels, which have lower ids, match more.
     lhs, *gap_labels = columns_of(rules.labels.take(rows))
+    ties = hash_rows(fragments)[rows] >> np.uint64(33) if fragments else np.zeros(len(rows), np.int32)
     if settings.top_labelings:
         rarest = np.max([lhs, *gap_labels], axis=0)
-        best = order_by(shape_rank, _descending(count[rows]), rarest, lhs, *gap_labels)
+        best = order_by(shape_rank, _descending(count[rows]), rarest, lhs, *gap_labels, ties)
         best = best[_place_in_run(shape_rank[best]) < settings.top_labelings]
         rows, shape_rank, lhs, gap_labels = rows[best], shape_rank[best], lhs[best], [gap[best] for gap in gap_labels]
-    return rows[order_by(shape_rank, *gap_labels, lhs)]
+        ties = ties[best]
+    return rows[order_by(shape_rank, *gap_labels, lhs, ties)]
 
 
 def _descending(counts: I64) -> I64:

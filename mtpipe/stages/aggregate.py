@@ -28,7 +28,7 @@ def run(job: Job) -> Summary:
 def _count(out: Path, bucket: int, extracted: Path) -> int:
     header = read_json(extracted / "corpus" / "header.json")
     found = Compact.from_arrow(read_bucket(sorted((extracted / "rules").iterdir()), bucket))
-    table = merge(found, header["corpora"], header["labelled"])
+    table = merge(found, header["corpora"], header["labelled"], header["fragments"])
     ranges = range_of_rows(table.part(SOURCE), Ragged.from_lists(header["source_bounds"]))
     write_buckets(made(out / "rules" / f"{bucket:05d}.arrow"), table.in_buckets(ranges, header["source_buckets"]))
     by_label = np.bincount(table.lhs(), table.columns["count"]).astype(np.int64)

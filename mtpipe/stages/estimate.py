@@ -16,6 +16,7 @@ from mtpipe.core.store import SCRATCH
 from mtpipe.grammar.compact import Compact
 from mtpipe.grammar.estimate import estimate, rare_word_labels
 from mtpipe.grammar.features import Totals
+from mtpipe.grammar.kinds import kind_named
 from mtpipe.grammar.lexicon import Lexicon
 from mtpipe.grammar.matching import IndexedText
 from mtpipe.stages.job import Job, Summary
@@ -34,7 +35,7 @@ def run(job: Job) -> Summary:
         job.call(_read_filter, pruning.filter_to, job.settings.data.encoding, dict(job.inputs))
         text = job.output / SCRATCH / "filter.npz"
     buckets = job.map(_estimate, range(header["source_buckets"]), counted, pruning, text)
-    description = {"features": buckets[0]["features"], "labelled": header["labelled"]}
+    description = {"features": buckets[0]["features"], "labelled": header["labelled"], "kind": header["kind"]}
     labels = job.call(_describe, description, counted, job.output / SCRATCH)
     rules = sum(bucket["rules"] for bucket in buckets)
     if not rules:
@@ -65,11 +66,12 @@ def _totals(corpus: Path) -> Totals:
 def _estimate(out: Path, bucket: int, counted: Path, pruning: Pruning, filter_file: Path | None) -> dict[str, Any]:
     table = Compact.from_arrow(read_bucket(sorted((counted / "rules").iterdir()), bucket))
     text = _filter(filter_file) if filter_file else None
-    lexicon = Lexicon.load(counted / "corpus" / "lexicon")
-    kept, features = estimate(table, lexicon, _totals(counted / "corpus"), pruning, text)
+    lexicon, header = Lexicon.load(counted / "corpus" / "lexicon"), read_json(counted / "corpus" / "header.json")
+    kept, features = estimate(table, kind_named(header["kind"]), lexicon, _totals(counted / "corpus"), pruning, text)
     kept.write(out / "rules" / shard_name(bucket))
     used = np.flatnonzero(np.bincount(kept.rules.labels.values))
-    np.savez(out / SCRATCH / f"labels-{bucket}.npz", used=used, rare=np.bincount(rare_word_labels(table)))
+    rare = np.bincount(rare_word_labels(table, header["aligners"]))
+    np.savez(out / SCRATCH / f"labels-{bucket}.npz", used=used, rare=rare)
     return {"rules": kept.rows, "features": features}
 
 

@@ -1,6 +1,8 @@
 """Labels each shard's target spans, then writes each of its rules to the bucket of its target side."""
 
 from collections import Counter
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,11 +19,11 @@ from mtpipe.core.shuffle import bucket_count, write_buckets
 from mtpipe.core.store import SCRATCH
 from mtpipe.grammar.compact import SOURCE
 from mtpipe.grammar.counts import source_bounds, target_bucket
-from mtpipe.grammar.extract import extract
 from mtpipe.grammar.features import X_LABEL
+from mtpipe.grammar.kinds import Shard, kind_named
 from mtpipe.grammar.lexicon import count_links, estimate_lexicon
 from mtpipe.stages.job import Job, Summary
-from mtpipe.syntax.labellers import LABELLERS, TargetSide
+from mtpipe.syntax.labellers import TargetSide
 from mtpipe.syntax.spans import X
 from mtpipe.syntax.trees import Trees
 from mtpipe.text.pairs import Pairs, read_links
@@ -44,7 +46,7 @@ def run(job: Job) -> Summary:
     vocabularies = (job.inputs["prepare/vocab"] / f"{side}.parquet" for side in ("source", "target"))
     words = [int(pq.ParquetFile(path).read(["count"])[0].to_numpy().sum()) for path in vocabularies]
     plan = Plan(dict(job.inputs), job.output, job.settings.grammar, bucket_count(sum(words), WORDS_PER_BUCKET))
-    if plan.grammar.kind in LABELLERS:
+    if labelled := kind_named(plan.grammar.kind).label is not None:
         job.map(_label, shards, plan)
     job.call(_number_labels, plan)
     found = job.map(_extract, shards, plan)
@@ -54,18 +56,27 @@ def run(job: Job) -> Summary:
         "source_buckets": bucket_count(counts["rows"], RULES_PER_BUCKET),
         "corpora": 1 + max(shard["corpus"] for shard in found),
         "length_ratio": words[1] / words[0],
-        "labelled": plan.grammar.kind in LABELLERS,
+        "labelled": labelled,
+        "fragments": kind_named(plan.grammar.kind).has_fragments,
+        "kind": plan.grammar.kind,
+        "aligners": len(_link_folders(plan)),
     }
     job.call(_gather, plan, header)
     return counts
+
+
+def _trees(shard: str, plan: Plan) -> Trees:
+    return Trees.read(plan.inputs["parse"] / shard)
 
 
 def _label(out: Path, shard: str, plan: Plan) -> None:
     target, given = Pairs.read(plan.inputs["prepare/pairs"] / shard).target, plan.inputs["prepare/supertags"] / shard
     words = decode(target, read_words(plan.inputs["prepare/vocab"] / "target.parquet"))
     supertags = one_chunk(pq.ParquetFile(given).read()["supertags"]) if given.exists() else None
-    side = TargetSide(target.offsets, words, Trees.read(plan.inputs["parse"] / shard), supertags)
-    table, names = LABELLERS[plan.grammar.kind](side, plan.grammar.max_span, plan.grammar)
+    side = TargetSide(target.offsets, words, _trees(shard, plan), supertags)
+    label = kind_named(plan.grammar.kind).label
+    assert label
+    table, names = label(side, plan.grammar)
     np.save(made(out / SCRATCH / "spans" / f"{shard}.npy"), table)
     counts = np.bincount(table.ravel(), minlength=len(names))
     pq.write_table(pa.table({"word": names, "count": counts}), out / SCRATCH / "spans" / shard)
@@ -80,20 +91,29 @@ def _number_labels(out: Path, plan: Plan) -> None:
     pq.write_table(pa.table({"word": names}), made(out / "corpus" / "labels.parquet"))
 
 
-def _span_labels(shard: str, tokens: int, plan: Plan) -> I32:
-    if plan.grammar.kind not in LABELLERS:
-        return np.full((tokens, plan.grammar.max_span), X_LABEL, np.int32)
+def _labels(shard: str, plan: Plan) -> I32:
+    if not kind_named(plan.grammar.kind).label:
+        return np.zeros(0, np.int32)
     own, everyone = plan.output / SCRATCH / "spans" / shard, plan.output / "corpus" / "labels.parquet"
     ids = to_numpy(pc.index_in(read_words(own), value_set=read_words(everyone)), np.int32)
     return ids.take(np.load(f"{own}.npy"))
 
 
+def _link_folders(plan: Plan) -> list[Path]:
+    """Of the aligners whose rules are pooled, or else of the one alignment."""
+    return sorted(plan.inputs["align"].glob("members/*")) or [plan.inputs["align"]]
+
+
 def _extract(out: Path, shard: str, plan: Plan) -> dict[str, int]:
-    pairs, links = Pairs.read(plan.inputs["prepare/pairs"] / shard), read_links(plan.inputs["align"] / shard)
-    pq.write_table(count_links(pairs, links), made(out / SCRATCH / "links" / shard))
-    labels, samples = _span_labels(shard, len(pairs.target.values), plan), []
+    pairs, labels, samples = Pairs.read(plan.inputs["prepare/pairs"] / shard), _labels(shard, plan), []
+    members = [read_links(folder / shard) for folder in _link_folders(plan)]
+    pq.write_table(
+        pa.concat_tables(count_links(pairs, links) for links in members), made(out / SCRATCH / "links" / shard)
+    )
+    extract, trees = kind_named(plan.grammar.kind).extract, partial(_trees, shard, plan)
+    batches = chain.from_iterable(extract(Shard(pairs, links, labels, trees), plan.grammar) for links in members)
     counts = {"corpus": int(pairs.corpus[0]), "rows": 0, "phrases": 0, "x_phrases": 0}
-    for batch, rules in enumerate(extract(pairs, links, labels, plan.grammar)):
+    for batch, rules in enumerate(batches):
         path, size = made(out / "rules" / f"{batch:04d}-{Path(shard).stem}.arrow"), rules.rows.rows
         write_buckets(path, rules.in_buckets(target_bucket(rules, plan.buckets), plan.buckets))
         sample = rules.take(np.random.default_rng(0).integers(max(1, size), size=min(size, SAMPLE))).part(SOURCE)

@@ -5,11 +5,13 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from mtpipe.core.settings.base import InputFile, Section
+from mtpipe.core.settings.ghkm import Ghkm
+from mtpipe.core.settings.phrase import Phrase
 
 
 class Labelling(Section):
-    kind: Literal["samt", "hiero", "ccg"] = Field(
-        "samt", description="How spans are labelled. With no source of trees for the target, the default is `hiero`."
+    kind: Literal["samt", "hiero", "ccg", "ghkm", "phrase"] = Field(
+        "samt", description="The kind of rules. With no source of trees for the target, the default is `hiero`."
     )
     unary_label: Literal["top", "bottom"] = Field("top", description="Which node of a unary chain names a SAMT span.")
     scheme: Literal["supertag", "contextual"] = Field("supertag", description="How supertags give a CCG span's label.")
@@ -17,7 +19,7 @@ class Labelling(Section):
 
     @property
     def needs_trees(self) -> bool:
-        return self.kind != "hiero"
+        return self.kind not in ("hiero", "phrase")
 
 
 class Extraction(Section):
@@ -34,6 +36,8 @@ class Extraction(Section):
     require_link: bool = Field(True, description="A rule with source words must keep a link between words.")
     abstract_rules: bool = Field(False, description="Extract rules with no words at all.")
     target_only_rules: bool = Field(False, description="Extract rules with target words but no source words.")
+    ghkm: Ghkm = Field(default_factory=Ghkm)
+    phrase: Phrase = Field(default_factory=Phrase)
 
 
 class Pruning(Section):

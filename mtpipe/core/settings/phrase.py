@@ -1,0 +1,7 @@
+"""Settings for `grammar.kind = "phrase"`."""
+
+from mtpipe.core.settings.base import Section
+
+
+class Phrase(Section):
+    pass
