@@ -11,7 +11,7 @@ from mtpipe.core.arrays import I32, I64, U8, one_chunk
 from mtpipe.core.jit import bare_kernel
 from mtpipe.core.ragged import Ragged
 
-LOWEST = -32
+LOWEST = -64
 HIGHEST = (1 << 30) + LOWEST - 1
 
 

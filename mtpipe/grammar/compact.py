@@ -18,8 +18,8 @@ from mtpipe.core.varints import expand, squeeze
 from mtpipe.grammar.rules import Columns, Rules
 
 HEADER, SOURCE, TARGET, LABELS, FRAGMENT, LINKS = range(6)
-MAX_SOURCE, MAX_TARGET, MAX_LABELS, MAX_FRAGMENT = 127, 255, 31, 1000  # the longest parts that a header can hold
-_TARGET_SHIFT, _LABELS_SHIFT, _FRAGMENT_SHIFT = 7, 15, 20
+MAX_SOURCE, MAX_TARGET, MAX_LABELS, MAX_FRAGMENT = 127, 127, 63, 1000  # the longest parts that a header can hold
+_TARGET_SHIFT, _LABELS_SHIFT, _FRAGMENT_SHIFT = 7, 14, 20
 
 
 @bare_inline

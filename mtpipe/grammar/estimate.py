@@ -32,13 +32,14 @@ def estimate(
     sources = group(rules.source)
     shapes = group(rules.target, sources) if has_labels else Groups.singletons(len(count))
     columns = counted.columns | lexical_weights(rules, lexicon)._asdict() | {"source_total": total_of(sources, count)}
+    columns |= {f"{name}_source_total": total_of(sources, columns[name]) for name in kind.totalled}
     if has_labels:
         columns["labelled_source_total"] = total_of(group(labelled(rules.source, rules.labels)), count)
         columns["shape_count"] = total_of(shapes, count)
     table = RuleTable(rules, columns, counted.part(FRAGMENT) if kind.has_fragments else None)
     kept = table.take(select(table, sources, shapes, settings))
     kept.columns["lhs_total"] = totals.by_label[kept.rules.lhs()]
-    scores = kind.features(kept, features(kept, totals))
+    scores = kind.features(kept, features(kept, totals), totals)
     counts = {name: column for name, column in kept.columns.items() if not name.endswith(_WORKING)}
     # Real numbers come first. Small counts and flags follow, and take a byte each in a packed grammar.
     names = sorted((name for name in scores if not name.startswith(UNSCORED)), key=lambda n: scores[n].itemsize == 1)

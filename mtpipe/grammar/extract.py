@@ -2,8 +2,7 @@
 
 - A phrase pair is a source span and a target span with a link between them, and no link from inside to outside.
 - A rule is a phrase pair in which smaller ones, which overlap on neither side, have become gaps.
-- Every way to choose the phrase pair and its gaps is one occurrence. Most repeats are near one another, so a small
-  table of recent rules, which stays in the cache, counts them; the shuffle merges the rest.
+- Every way to choose the phrase pair and its gaps is one occurrence.
 Labels play no part in which rules exist, so every labeller covers just what Hiero covers.
 """
 
@@ -14,15 +13,13 @@ import numpy as np
 
 from mtpipe.core.arenas import Arena, Arenas
 from mtpipe.core.arrays import I32, Record
-from mtpipe.core.hashing import mix
 from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.grammar import Extraction
 from mtpipe.grammar.compact import Compact, header
+from mtpipe.grammar.found import BATCH, Found, batches, begin_batch, count_rule
 from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT, Pairs
 
-_BATCH = 1 << 21  # about how many rules are held at a time
-_RECENT = 1 << 15
 _PHRASE = np.dtype(
     [(name, np.int32) for name in ("start", "end", "target_start", "target_end", "label", "links", "tight")]
 )
@@ -41,7 +38,7 @@ _WORD = np.dtype(
 _UNLINKED = 1 << 30  # as `low`, with -1 as `high`
 
 
-class _Limits(NamedTuple):
+class Limits(NamedTuple):
     """`Extraction`, for kernels."""
 
     max_span: int
@@ -56,8 +53,13 @@ class _Limits(NamedTuple):
     loose_phrases: bool  # rules without gaps may have unaligned edges
     loose_rules: bool  # so may gaps, and rules with gaps
 
+    @staticmethod
+    def of(settings: Extraction) -> "Limits":
+        shared, edges = {name: getattr(settings, name) for name in Limits._fields[:-2]}, settings.unaligned_edges
+        return Limits(**shared, loose_phrases=edges != "none", loose_rules=edges == "all")
 
-class _Shard(Arenas):
+
+class Text(Arenas):
     source_offsets = Arena(np.int64)
     source = Arena(np.int32)
     target_offsets = Arena(np.int64)
@@ -66,43 +68,23 @@ class _Shard(Arenas):
     links = Arena(np.int32)
     span_labels = Arena(np.int32)  # SpanLabels.table, flat
 
+    @staticmethod
+    def of(pairs: Pairs, links: Ragged, span_labels: I32) -> "Text":
+        arrays = *pairs.source, *pairs.target, *links, span_labels.ravel()
+        return Text(**dict(zip(Text._declared, arrays, strict=True)))
 
-class _Sentence(Arenas):
+
+class Sentence(Arenas):
     source = Arena(_WORD)  # one more entry closes the ranges
     target = Arena(_WORD)
     phrases = Arena(_PHRASE)  # by source start
     gaps = Arena(np.int64)  # the phrases that are now gaps, in source order
 
 
-class _Found(Arenas):
-    values = Arena(np.int32, 24 * _BATCH)  # compact rules, end to end
-    offsets = Arena(np.int64, 2 * _BATCH)
-    count = Arena(np.int32, 2 * _BATCH)
-    sentence = Arena(np.int32, 2 * _BATCH)  # the first that has the rule
-    recent = Arena(np.int64, _RECENT)  # by hash: the hash's top half above a rule's number
-
-
 def extract(pairs: Pairs, links: Ragged, span_labels: I32, settings: Extraction) -> Iterator[Compact]:
     """The shard's rules in batches, with a `count`, a `line` and a `corpus`. A rule may come more than once."""
-    edges = settings.unaligned_edges
-    shared = {name: getattr(settings, name) for name in _Limits._fields[:-2]}
-    limits = _Limits(**shared, loose_phrases=edges != "none", loose_rules=edges == "all")
-    shard = _Shard(
-        source_offsets=pairs.source.offsets,
-        source=pairs.source.values,
-        target_offsets=pairs.target.offsets,
-        target=pairs.target.values,
-        link_offsets=links.offsets,
-        links=links.values,
-        span_labels=span_labels.ravel(),
-    )
-    sentence, done = _Sentence(), 0
-    while done < pairs.source.rows:
-        found = _Found()
-        done = Arenas.retry(lambda: _extract(shard, done, limits, sentence, found), sentence, found)  # noqa: B023
-        rows = found.view("sentence")
-        columns = {"count": found.view("count"), "line": pairs.line[rows], "corpus": pairs.corpus[rows]}
-        yield Compact(Ragged(found.view("offsets"), found.view("values")), columns)
+    shard, limits, sentence = Text.of(pairs, links, span_labels), Limits.of(settings), Sentence()
+    return batches(pairs, lambda row, found: _extract(shard, row, limits, sentence, found), sentence)
 
 
 @bare_inline
@@ -115,7 +97,7 @@ def _read_words(words: Arena, ids: Arena, first: int, last: int) -> None:
 
 
 @bare_helper
-def _read_pair(shard: _Shard, row: int, pair: _Sentence) -> None:
+def read_pair(shard: Text, row: int, pair: Sentence) -> None:
     _read_words(pair.source, shard.source, shard.source_offsets[row], shard.source_offsets[row + 1])
     _read_words(pair.target, shard.target, shard.target_offsets[row], shard.target_offsets[row + 1])
     at = shard.link_offsets[row]
@@ -130,7 +112,7 @@ def _read_pair(shard: _Shard, row: int, pair: _Sentence) -> None:
 
 
 @bare_helper
-def _find_phrases(shard: _Shard, row: int, pair: _Sentence, limits: _Limits) -> None:
+def find_phrases(shard: Text, row: int, pair: Sentence, limits: Limits) -> None:
     source, target, phrases = pair.source, pair.target, pair.phrases
     phrases.truncate(0)
     for start in range(len(source)):
@@ -157,32 +139,9 @@ def _find_phrases(shard: _Shard, row: int, pair: _Sentence, limits: _Limits) -> 
                 first -= 1
 
 
-@bare_inline
-def _count_rule(found: _Found, first: int, end: int, row: int) -> None:
-    """Keeps the rule that was just written there, unless it is a recent one."""
-    digest = np.uint64(0)
-    for at in range(first, end):
-        digest += mix(found.values[at], (at - first) << 32)  # no step waits for the one before
-    digest = mix(digest, 0)
-    slot, tag = np.int64(digest) & (_RECENT - 1), np.int64(digest >> np.uint64(33))
-    if found.recent[slot] >> 32 == tag:
-        rule = found.recent[slot] & 0xFFFFFFFF
-        same = found.offsets[rule + 1] - found.offsets[rule] == end - first
-        for k in range(end - first if same else 0):
-            same &= found.values[found.offsets[rule] + k] == found.values[first + k]
-        if same:
-            found.count[rule] += 1
-            found.values.truncate(first)
-            return
-    found.recent[slot] = tag << 32 | len(found.count)
-    found.values.truncate(end)
-    found.offsets.append(end)
-    found.count.append(1)
-    found.sentence.append(row)
-
-
 @bare_helper
-def _write_rule(shard: _Shard, row: int, pair: _Sentence, whole: Record, found: _Found) -> None:
+def write_rule(shard: Text, row: int, pair: Sentence, whole: Record, found: Found) -> int:
+    """Counts the phrase pair with the present gaps, and returns the rule's place in `found`."""
     phrases, gaps, values = pair.phrases, pair.gaps, found.values
     source_length, target_length = whole.end - whole.start, whole.target_end - whole.target_start
     for k in range(len(gaps)):
@@ -214,11 +173,11 @@ def _write_rule(shard: _Shard, row: int, pair: _Sentence, whole: Record, found: 
         if k < len(gaps):
             values[source + position], values[labels + 1 + k] = ~k, phrases[gaps[k]].label
             start, position = np.int64(phrases[gaps[k]].end), position + 1
-    _count_rule(found, first, links, row)
+    return count_rule(found, first, links, row)
 
 
 @bare_inline
-def _is_rule(pair: _Sentence, whole: Record, limits: _Limits) -> bool:
+def _is_rule(pair: Sentence, whole: Record, limits: Limits) -> bool:
     """Whether the phrase pair, with the present gaps, keeps to the limits."""
     source_words, target_words = whole.end - whole.start, whole.target_end - whole.target_start
     links, touching, gaps = np.int64(whole.links), False, len(pair.gaps)
@@ -236,7 +195,7 @@ def _is_rule(pair: _Sentence, whole: Record, limits: _Limits) -> bool:
 
 
 @bare_inline
-def _fits(pair: _Sentence, whole: Record, gap: Record) -> bool:
+def _fits(pair: Sentence, whole: Record, gap: Record) -> bool:
     """Whether a phrase pair that starts after the present gaps can be the next one."""
     fits = gap.end <= whole.end and whole.target_start <= gap.target_start and gap.target_end <= whole.target_end
     for k in range(len(pair.gaps) if fits else 0):
@@ -246,9 +205,7 @@ def _fits(pair: _Sentence, whole: Record, gap: Record) -> bool:
 
 
 @bare_helper
-def _write_rules_with_gaps(
-    shard: _Shard, row: int, pair: _Sentence, whole: Record, limits: _Limits, found: _Found
-) -> None:
+def _write_rules_with_gaps(shard: Text, row: int, pair: Sentence, whole: Record, limits: Limits, found: Found) -> None:
     """Tries each choice of gaps, depth first. `hidden` counts the source symbols that the present gaps save."""
     phrases, gaps = pair.phrases, pair.gaps
     candidate, hidden = np.int64(pair.source[whole.start].first_phrase), 0
@@ -263,7 +220,7 @@ def _write_rules_with_gaps(
             elif (gap.tight or limits.loose_rules) and _fits(pair, whole, gap):
                 gaps.append(candidate)
                 if _is_rule(pair, whole, limits):
-                    _write_rule(shard, row, pair, whole, found)
+                    write_rule(shard, row, pair, whole, found)
                 candidate, hidden = np.int64(pair.source[gap.end].first_phrase), hidden + gap.end - gap.start - 1
             else:
                 candidate += 1
@@ -276,17 +233,16 @@ def _write_rules_with_gaps(
 
 
 @bare_kernel
-def _extract(shard: _Shard, row: int, limits: _Limits, pair: _Sentence, found: _Found) -> int:
+def _extract(shard: Text, row: int, limits: Limits, pair: Sentence, found: Found) -> int:
     """Extracts from this row on until a batch is full, and returns the next row."""
-    found.recent.fill(_RECENT, -1)
-    found.offsets.append(0)
-    while row < len(shard.source_offsets) - 1 and len(found.count) < _BATCH:
-        _read_pair(shard, row, pair)
-        _find_phrases(shard, row, pair, limits)
+    begin_batch(found)
+    while row < len(shard.source_offsets) - 1 and len(found.count) < BATCH:
+        read_pair(shard, row, pair)
+        find_phrases(shard, row, pair, limits)
         for index in range(len(pair.phrases)):
             whole = pair.phrases[index]
             if whole.end - whole.start <= limits.max_phrase_words:
-                _write_rule(shard, row, pair, whole, found)
+                write_rule(shard, row, pair, whole, found)
             if whole.tight or limits.loose_rules:
                 _write_rules_with_gaps(shard, row, pair, whole, limits, found)
         row += 1

@@ -16,6 +16,7 @@ class Totals(NamedTuple):
 
     by_label: I64  # occurrences of rules with each left-hand side
     is_simple: Bools  # for each label: is it a constituent's or a plain category's?
+    labels: list[str]
     length_ratio: float  # target words for each source word
 
 

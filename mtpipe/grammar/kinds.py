@@ -11,7 +11,7 @@ from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.grammar import Grammar
 from mtpipe.grammar.compact import Compact
 from mtpipe.grammar.extract import extract
-from mtpipe.grammar.features import X_LABEL
+from mtpipe.grammar.features import X_LABEL, Totals
 from mtpipe.grammar.rules import Columns, RuleTable
 from mtpipe.syntax.labellers import LABELLERS, TargetSide
 from mtpipe.syntax.trees import Trees
@@ -31,7 +31,8 @@ class Kind(NamedTuple):
     # An array of any shape, and the distinct names that it indexes. Without it, every label is X.
     label: Callable[[TargetSide, Grammar], tuple[I32, list[str]]] | None = None
     # From kept rules with their counts and totals, and the features that all kinds have, to the features to store.
-    features: Callable[[RuleTable, Columns], Columns] = lambda table, common: common
+    features: Callable[[RuleTable, Columns, Totals], Columns] = lambda table, common, totals: common
+    totalled: tuple[str, ...] = ()  # summed columns for which `features` also gets NAME_source_total
     has_fragments: bool = False
 
 

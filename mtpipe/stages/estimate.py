@@ -59,8 +59,8 @@ def _filter(path: Path) -> IndexedText:
 
 @lru_cache(1)
 def _totals(corpus: Path) -> Totals:
-    is_simple = are_simple(read_words(corpus / "labels.parquet").to_pylist())
-    return Totals(np.load(corpus / "label_totals.npy"), is_simple, read_json(corpus / "header.json")["length_ratio"])
+    labels, header = read_words(corpus / "labels.parquet").to_pylist(), read_json(corpus / "header.json")
+    return Totals(np.load(corpus / "label_totals.npy"), are_simple(labels), labels, header["length_ratio"])
 
 
 def _estimate(out: Path, bucket: int, counted: Path, pruning: Pruning, filter_file: Path | None) -> dict[str, Any]:

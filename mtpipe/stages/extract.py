@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from mtpipe.core.arrays import I32, one_chunk, to_numpy
+from mtpipe.core.arrays import I32, to_numpy
 from mtpipe.core.files import made, shards_in, write_json
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.grammar import Grammar
@@ -23,11 +23,11 @@ from mtpipe.grammar.features import X_LABEL
 from mtpipe.grammar.kinds import Shard, kind_named
 from mtpipe.grammar.lexicon import count_links, estimate_lexicon
 from mtpipe.stages.job import Job, Summary
-from mtpipe.syntax.labellers import TargetSide
+from mtpipe.stages.parse import target_side
 from mtpipe.syntax.spans import X
 from mtpipe.syntax.trees import Trees
 from mtpipe.text.pairs import Pairs, read_links
-from mtpipe.text.vocabulary import decode, read_words
+from mtpipe.text.vocabulary import read_words
 
 WORDS_PER_BUCKET = 40_000  # of both sides; they give some 400,000 rules
 RULES_PER_BUCKET = 400_000
@@ -70,13 +70,9 @@ def _trees(shard: str, plan: Plan) -> Trees:
 
 
 def _label(out: Path, shard: str, plan: Plan) -> None:
-    target, given = Pairs.read(plan.inputs["prepare/pairs"] / shard).target, plan.inputs["prepare/supertags"] / shard
-    words = decode(target, read_words(plan.inputs["prepare/vocab"] / "target.parquet"))
-    supertags = one_chunk(pq.ParquetFile(given).read()["supertags"]) if given.exists() else None
-    side = TargetSide(target.offsets, words, _trees(shard, plan), supertags)
     label = kind_named(plan.grammar.kind).label
     assert label
-    table, names = label(side, plan.grammar)
+    table, names = label(target_side(plan.inputs, shard), plan.grammar)
     np.save(made(out / SCRATCH / "spans" / f"{shard}.npy"), table)
     counts = np.bincount(table.ravel(), minlength=len(names))
     pq.write_table(pa.table({"word": names, "count": counts}), out / SCRATCH / "spans" / shard)
@@ -96,7 +92,7 @@ def _labels(shard: str, plan: Plan) -> I32:
         return np.zeros(0, np.int32)
     own, everyone = plan.output / SCRATCH / "spans" / shard, plan.output / "corpus" / "labels.parquet"
     ids = to_numpy(pc.index_in(read_words(own), value_set=read_words(everyone)), np.int32)
-    return ids.take(np.load(f"{own}.npy"))
+    return ids.take(np.load(own.with_name(f"{shard}.npy")))
 
 
 def _link_folders(plan: Plan) -> list[Path]:

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from mtpipe.core.settings.base import InputFile, Section
 from mtpipe.core.settings.ghkm import Ghkm
+from mtpipe.core.settings.graft import Graft
 from mtpipe.core.settings.phrase import Phrase
 
 
@@ -16,6 +17,7 @@ class Labelling(Section):
     unary_label: Literal["top", "bottom"] = Field("top", description="Which node of a unary chain names a SAMT span.")
     scheme: Literal["supertag", "contextual"] = Field("supertag", description="How supertags give a CCG span's label.")
     category_features: bool = Field(True, description="Keep features, such as the `dcl` of `S[dcl]`, in CCG labels.")
+    graft: Graft = Field(default_factory=Graft)
 
     @property
     def needs_trees(self) -> bool:
