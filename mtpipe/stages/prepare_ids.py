@@ -78,7 +78,10 @@ def number_words(out: Path, shards: list[tuple[int, Piece]], folder: Path, first
         local = {side: Ragged.from_arrow(rows[side]) for side in SIDES if side in piece.source.files}
         sides = {side: Ragged(offsets, next(ids[side])[values]) for side, (offsets, values) in local.items()}
         if "source" not in sides:
-            pq.write_table(pa.table({"target": sides["target"].to_arrow()}), made(out / "mono" / name))
+            corpus = np.full(len(rows), piece.source.number - len(first_lines), np.int32)  # in data.monolingual
+            pq.write_table(
+                pa.table({"target": sides["target"].to_arrow(), "corpus": corpus}), made(out / "mono" / name)
+            )
             continue
         lines = first_lines[piece.source.number] + to_numpy(rows["line"], np.int64)
         Pairs(lines, np.full(len(rows), piece.source.number, np.int32), **sides).write(out / "pairs" / name)

@@ -45,5 +45,5 @@ LABELLERS: dict[str, Callable[[TargetSide, int, Labelling], SpanLabels]] = {"sam
 
 
 def are_simple(names: list[str]) -> Bools:
-    """For each label: does it name a whole constituent, and not X or a combination?"""
-    return np.array([name != X and not re.search(r"[+/\\]", name) for name in names], np.bool_)
+    """For each label: does it name a whole constituent, and not X, a combination or a part from binarising?"""
+    return np.array([name != X and not re.search(r"^@|[+/\\]", name) for name in names], np.bool_)
