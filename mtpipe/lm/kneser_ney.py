@@ -17,14 +17,14 @@ def count_counts(counts: I32) -> list[int]:
     return [int(np.count_nonzero(counts == count)) for count in (1, 2, 3, 4)]
 
 
-def estimate_discounts(counts_of_counts: Sequence[int]) -> Discounts | None:
-    """None if the text is too small or too repetitive to give usable ones."""
+def estimate_discounts(counts_of_counts: Sequence[int]) -> Discounts:
+    """FALLBACK if the text is too small or too repetitive to give usable ones."""
     n = [0, *counts_of_counts]
     if not all(n[1:4]):
-        return None
+        return FALLBACK
     ratio = n[1] / (n[1] + 2 * n[2])
     discounts = [count - (count + 1) * ratio * n[count + 1] / n[count] for count in (1, 2, 3)]
-    return discounts if min(discounts) > 0 else None
+    return discounts if min(discounts) > 0 else FALLBACK
 
 
 def backoffs(tallies: I32, discounts: Discounts) -> F32:
@@ -50,12 +50,12 @@ def _interpolate(level: Level, shorter_probabilities: F32, totals: I32, shares: 
 
 
 def unigram_probabilities(counts: I32, discounts: Discounts) -> F32:
-    """Interpolates with a uniform choice among the words seen and UNK. BOS is never predicted, and is given 1."""
+    """Interpolates with a uniform choice among the whole vocabulary. BOS is never predicted, and is given 1."""
     seen = np.flatnonzero(counts).astype(np.int32)
     zeros = np.zeros(len(seen), np.int32)
-    uniform = np.full(1, 1 / (len(seen) + 1), np.float32)
+    uniform = np.full(1, 1 / (len(counts) - 1), np.float32)
     probabilities = np.zeros(len(counts), np.float32)
-    probabilities[seen] = interpolate(Level(seen, zeros, zeros, counts[seen]), uniform, discounts)
     probabilities[UNK] = (backoffs(tally(zeros, counts[seen]), discounts) * uniform).sum()
+    probabilities[seen] = interpolate(Level(seen, zeros, zeros, counts[seen]), uniform, discounts)
     probabilities[BOS] = 1
     return probabilities

@@ -1,176 +1,103 @@
-"""The language model: a modified Kneser-Ney estimate from the target text, or the user's own.
-
-Windows of text are shuffled into buckets once (see lm/ngrams.py). Each bucket is counted, and sends the tallies of its
-contexts to the buckets that hold those as n-grams. When the discounts are known, each bucket writes its ARPA lines.
-"""
+"""The language models: the main one, estimated or the user's own, and any further ones under `more/`."""
 
 import logging
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mtpipe.core.arrays import I32
-from mtpipe.core.files import shards_in
-from mtpipe.core.ragged import Ragged
-from mtpipe.core.shuffle import bucket_count, read_bucket, write_buckets
+from mtpipe.core.errors import InputError
+from mtpipe.core.files import made, shards_in
+from mtpipe.core.settings.lm import CLASS_MODEL, Lm
 from mtpipe.core.store import SCRATCH
-from mtpipe.lm import kneser_ney, ngrams
-from mtpipe.lm.arpa import Entries, Spellings, Writer, join_sections
-from mtpipe.lm.bridge import build_binary, spell
+from mtpipe.lm import classes, kneser_ney
 from mtpipe.lm.given import take_in
-from mtpipe.lm.kneser_ney import Discounts
 from mtpipe.stages.job import Job, Summary
-from mtpipe.text.batches import batches_of, count_words
+from mtpipe.stages.lm_estimate import Text, estimate, read_sentences
 from mtpipe.text.vocabulary import read_words
 
-ARPA, BINARY = "lm.arpa", "lm.binary"
-WORDS_PER_BUCKET = 500_000
-WORDS_PER_BATCH = 1_000_000
-
-
-class Layout(NamedTuple):
-    scratch: Path  # where the files of earlier steps are
-    order: int
-    words: int  # the size of the vocabulary, with the special words
-    batches: int
-    buckets: int
+ARPA, BINARY, MORE = "lm.arpa", "lm.binary", "more"
 
 
 def run(job: Job) -> Summary:
-    if job.settings.lm.file:
-        return {"order": job.call(_take_in, job.settings.lm.file)}
-    vocabularies = [job.inputs["prepare/vocab"] / "target.parquet", job.inputs["prepare/mono"] / "vocab.parquet"]
-    shards = shards_in(job.inputs["prepare/pairs"]) + shards_in(job.inputs["prepare/mono"])
-    sizes = [count_words(shard, "target") for shard in shards]
-    batches = batches_of(shards, sizes, math.ceil(sum(sizes) / WORDS_PER_BATCH))
-    words = ngrams.FIRST_WORD + sum(pq.read_metadata(path).num_rows for path in vocabularies)
-    buckets = bucket_count(sum(sizes), WORDS_PER_BUCKET)
-    layout = Layout(job.output / SCRATCH, job.settings.lm.order, words, len(batches), buckets)
-
-    job.map(_cut, enumerate(batches), layout)
-    counts_of_counts = np.sum(job.map(_count, range(buckets), layout), axis=0).tolist()
-    unigrams, found_for_unigrams = job.call(_count_unigrams, vocabularies, layout)
-    discounts = _discounts([found_for_unigrams, *counts_of_counts])
-    totals = [unigrams, *np.sum(job.map(_smooth, range(buckets), layout, discounts), axis=0).tolist()]
-    job.call(_join, totals, layout, discounts)
-    job.call(_build_binary, job.output / ARPA)
-    return {"order": layout.order, "words": sum(sizes), "ngrams": totals, "discounts": discounts}
-
-
-def _discounts(counts_of_counts: list[list[int]]) -> list[Discounts]:
-    estimates = [kneser_ney.estimate_discounts(counts) for counts in counts_of_counts]
-    if failed := [str(order) for order, estimate in enumerate(estimates, 1) if estimate is None]:
-        logging.getLogger(__name__).warning(
-            "The target text is too small or too repetitive to estimate Kneser-Ney discounts for n-grams of length %s. "
-            "Using the fallback discounts %s for those.",
-            ", ".join(failed),
-            kneser_ney.FALLBACK,
-        )
-    return [estimate or kneser_ney.FALLBACK for estimate in estimates]
+    settings = job.settings.lm
+    if settings.file:
+        summary = {"order": job.call(_take_in, settings.file)}
+        if "prepare/pairs" not in job.inputs or not (settings.per_text or settings.groups or settings.classes):
+            return summary
+    folders = {"train": job.inputs["prepare/pairs"], "mono": job.inputs["prepare/mono"]}
+    vocabularies = [job.inputs["prepare/vocab"] / "target.parquet", folders["mono"] / "vocab.parquet"]
+    everything = Text.of([shard for folder in folders.values() for shard in shards_in(folder)], vocabularies)
+    parts = _parts(folders, vocabularies, settings) if settings.per_text or settings.groups else {}
+    if not settings.file:
+        summary = estimate(job, everything, settings.order, BINARY, ARPA)
+        _warn_of_fallback(summary["discounts"])
+    further = {name: (text, settings.order) for name, text in parts.items()}
+    if settings.classes:
+        further[CLASS_MODEL] = _in_classes(job, everything), settings.class_order
+    more = {name: estimate(job, text, order, f"{MORE}/{name}.binary") for name, (text, order) in further.items()}
+    return summary | ({MORE: more} if more else {})
 
 
 def _take_in(out: Path, given: str) -> int:
     return take_in(given, out / ARPA, out / BINARY)
 
 
-def _scatter(path: Path, names: Sequence[str], columns: I32, words: I32, buckets: int) -> None:
-    """Sends each column to the bucket of its word."""
-    schema = pa.schema([pa.field(name, pa.int32(), nullable=False) for name in names])
-    write_buckets(path, (pa.table(list(part), schema=schema) for part in ngrams.split_columns(columns, words, buckets)))
+def _warn_of_fallback(discounts: list[kneser_ney.Discounts]) -> None:
+    if failed := [str(order) for order, used in enumerate(discounts, 1) if used is kneser_ney.FALLBACK]:
+        logging.getLogger(__name__).warning(
+            "The target text is too small or too repetitive to estimate Kneser-Ney discounts for n-grams of length %s. "
+            "Using the fallback discounts %s for those.",
+            ", ".join(failed),
+            kneser_ney.FALLBACK,
+        )
 
 
-def _gather(folder: Path, name: str, senders: int, bucket: int) -> I32:
-    table = read_bucket([folder / f"{name}-{sender}.arrow" for sender in range(senders)], bucket)
-    columns = np.empty(table.shape[::-1], np.int32)
-    for row, column in zip(columns, table.columns, strict=True):
-        np.concatenate([chunk.to_numpy() for chunk in column.chunks] or [row], out=row)
-    return columns
+def _parts(folders: dict[str, Path], vocabularies: list[Path], settings: Lm) -> dict[str, Text]:
+    """The groups that the user named, and the largest texts outside them."""
+    shards: dict[str, list[Path]] = {}
+    for kind, folder in folders.items():
+        for shard in shards_in(folder):
+            corpus = pq.ParquetFile(shard).read(["corpus"], use_threads=False)["corpus"][0].as_py()
+            shards.setdefault(f"{kind}_{corpus + 1}", []).append(shard)
+    grouped = {text for texts in settings.groups.values() for text in texts}
+    if missing := sorted(grouped - shards.keys()):
+        raise InputError(f"lm.groups names {missing[0]}, which is no text or is empty. Use {', '.join(shards)}.")
+    parts = {
+        name: Text.of([shard for text in shards if text in texts for shard in shards[text]], vocabularies)
+        for name, texts in settings.groups.items()
+    }
+    if settings.per_text and (len(shards) > 1 or settings.file):  # else it would be the main model again
+        texts = {name: Text.of(own, vocabularies) for name, own in shards.items() if name not in grouped}
+        largest = sorted(texts, key=lambda name: -texts[name].words)[: settings.max_texts]
+        parts |= {name: texts[name] for name in largest}
+    return parts
 
 
-def _cut(out: Path, batch: tuple[int, list[Path]], layout: Layout) -> None:
+def _in_classes(job: Job, text: Text) -> Text:
+    job.map(_count_bigrams, enumerate(text.batches))
+    job.call(_cluster, job.output / SCRATCH, len(text.batches), text.vocabularies, job.settings.lm.classes)
+    scratch = job.output / SCRATCH
+    return text._replace(vocabularies=[scratch / "classes.parquet"], classes=scratch / "classes.npy")
+
+
+def _count_bigrams(out: Path, batch: tuple[int, list[Path]]) -> None:
     index, shards = batch
-    text = pa.concat_tables(pq.ParquetFile(shard).read(["target"], use_threads=False) for shard in shards)
-    windows = ngrams.cut_windows(Ragged.from_arrow(text["target"]), layout.order)
-    names = [f"back{back}" for back in range(layout.order)]
-    _scatter(out / SCRATCH / f"windows-{index}.arrow", names, windows, windows[1], layout.buckets)
+    for name, counts in zip(("words", "bigrams"), classes.count_text(read_sentences(shards)), strict=True):
+        np.save(out / SCRATCH / f"{name}-{index}.npy", counts)
 
 
-def _count(out: Path, bucket: int, layout: Layout) -> list[list[int]]:
-    """Returns the counts of counts for each order from 2."""
-    windows = ngrams.sort_windows(_gather(layout.scratch, "windows", layout.batches, bucket), layout.words)
-    np.save(out / SCRATCH / f"sorted-{bucket}.npy", windows)
-    bigrams, *longer = levels = ngrams.count_levels(windows, layout.words)
-    last_words, seen_before = np.unique(bigrams.shorter, return_counts=True)
-    np.savez(
-        out / SCRATCH / f"words-{bucket}.npz",
-        last_words=last_words,
-        seen_before=seen_before,
-        contexts=windows[1].take(bigrams.context_windows()),
-        tallies=bigrams.tally(),
-    )
-    if longer:
-        tallies = [level.tally() for level in longer]
-        lengths = np.repeat(np.arange(2, layout.order, dtype=np.int32), [tally.shape[1] for tally in tallies])
-        homes = windows[2].take(np.concatenate([level.context_windows() for level in longer]))
-        columns, names = np.vstack([lengths, np.hstack(tallies)]), ["length", *ngrams.TALLY]
-        _scatter(out / SCRATCH / f"contexts-{bucket}.arrow", names, columns, homes, layout.buckets)
-    return [kneser_ney.count_counts(level.counts) for level in levels]
+def _cluster(out: Path, scratch: Path, batches: int, vocabularies: list[Path], count: int) -> None:
+    def counts(name: str) -> Iterator[classes.Counts]:
+        return (classes.Counts(*np.load(scratch / f"{name}-{index}.npy")) for index in range(batches))
 
-
-def _count_unigrams(out: Path, vocabularies: list[Path], layout: Layout) -> tuple[int, list[int]]:
-    """Returns the number of unigrams and their counts of counts."""
-    counts, tallies = np.zeros(layout.words, np.int32), np.zeros((len(ngrams.TALLY), layout.words), np.int32)
-    for bucket in range(layout.buckets):
-        with np.load(layout.scratch / f"words-{bucket}.npz") as part:
-            counts[part["last_words"]] += part["seen_before"]
-            tallies[:, part["contexts"]] = part["tallies"]
-    words = [pa.array(ngrams.SPECIAL_WORDS), *(spell(read_words(path)) for path in vocabularies)]
-    spellings = Spellings.of(pa.concat_arrays([part.cast(pa.large_string()) for part in words]))
-    np.savez(out / SCRATCH / "words.npz", counts=counts, tallies=tallies, **spellings._asdict())
-    return int(np.count_nonzero(counts)) + len((ngrams.UNK, ngrams.BOS)), kneser_ney.count_counts(counts)
-
-
-def _smooth(out: Path, bucket: int, layout: Layout, discounts: list[Discounts]) -> list[int]:
-    """Writes a bucket's ARPA lines, and returns how many there are of each order from 2."""
-    with np.load(layout.scratch / "words.npz") as words:
-        writer = Writer(Spellings(words["offsets"], words["letters"]))
-        probabilities = kneser_ney.unigram_probabilities(words["counts"], discounts[0])
-    windows = np.load(layout.scratch / f"sorted-{bucket}.npy", mmap_mode="c")
-    levels = ngrams.count_levels(windows, layout.words)
-    if layout.order > 2:
-        contexts = _gather(layout.scratch, "contexts", layout.buckets, bucket)
-    for length, level in enumerate(levels, 2):
-        probabilities = kneser_ney.interpolate(level, probabilities, discounts[length - 1])
-        entries = Entries(windows[:length], level.window, probabilities, np.ones_like(probabilities))
-        if length < layout.order:
-            places = ngrams.in_context_order(windows[0].take(level.window), layout.words, layout.buckets)
-            tallies = ngrams.take_columns(contexts[1:], np.flatnonzero(contexts[0] == length).astype(np.int32))
-            entries.backoffs[places] = kneser_ney.backoffs(tallies, discounts[length])
-        writer.write(out / SCRATCH / f"{length}-grams-{bucket}.txt", entries)
-    return [len(level.counts) for level in levels]
-
-
-def _join(out: Path, totals: list[int], layout: Layout, discounts: list[Discounts]) -> None:
-    with np.load(layout.scratch / "words.npz") as words:
-        writer = Writer(Spellings(words["offsets"], words["letters"]))
-        probabilities = kneser_ney.unigram_probabilities(words["counts"], discounts[0])
-        tallies = words["tallies"]
-    contexts, listed = tallies[0] > 0, np.flatnonzero(probabilities).astype(np.int32)
-    backoffs = np.ones_like(probabilities)
-    backoffs[contexts] = kneser_ney.backoffs(tallies[:, contexts], discounts[1])
-    unigrams, windows = out / SCRATCH / "1-grams.txt", np.arange(layout.words, dtype=np.int32).reshape(1, -1)
-    writer.write(unigrams, Entries(windows, listed, probabilities[listed], backoffs[listed]))
-    longer = [
-        [layout.scratch / f"{length}-grams-{bucket}.txt" for bucket in range(layout.buckets)]
-        for length in range(2, layout.order + 1)
-    ]
-    join_sections(out / ARPA, totals, [[unigrams], *longer])
-
-
-def _build_binary(out: Path, arpa: Path) -> None:
-    build_binary(arpa, out / BINARY)
+    words = pa.concat_arrays([read_words(path) for path in vocabularies])
+    class_of = classes.find_classes(counts("words"), counts("bigrams"), len(words), count)
+    names = pa.array([f"c{number}" for number in range(class_of.max() + 1)], pa.string())
+    np.save(out / SCRATCH / "classes.npy", class_of)
+    pq.write_table(pa.table({"word": names}), out / SCRATCH / "classes.parquet")
+    common = class_of != classes.RARE
+    table = pa.table({"word": words.filter(common), "class": names.take(class_of[common])})
+    pq.write_table(table, made(out / MORE / f"{CLASS_MODEL}.classes.parquet"))

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from mtpipe.core.errors import InputError
 from mtpipe.lm.bridge import spell
-from mtpipe.stages import lm
+from mtpipe.stages import lm_estimate
 from tests.lm import slow_kneser_ney
 from tests.prepared import read_tokens, settings_with, write_prepared
 from tests.stage_runner import run_stage
@@ -44,7 +44,7 @@ def zipf_text(sentences, words):
 
 
 def assert_matches_the_definition(folder, sentences, mono, order, bucket_words):
-    with patch.multiple(lm, WORDS_PER_BUCKET=bucket_words, WORDS_PER_BATCH=2 * bucket_words):
+    with patch.multiple(lm_estimate, WORDS_PER_BUCKET=bucket_words, WORDS_PER_BATCH=2 * bucket_words):
         artifact = train(folder, sentences, mono, shard_pairs=len(sentences) // 3 + 1, order=order)
     found, expected = read_arpa(artifact.path / "lm.arpa"), slow_kneser_ney.model([*sentences, *mono], order)
     assert found.keys() == expected.keys()
