@@ -8,17 +8,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mtpipe.core.arrays import I32, one_chunk
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import made, shards_in
 from mtpipe.core.settings.lm import CLASS_MODEL, Lm
 from mtpipe.core.store import SCRATCH
 from mtpipe.lm import classes, kneser_ney
-from mtpipe.lm.given import take_in
+from mtpipe.lm.given import count_unigrams, take_in
+from mtpipe.lm.model import LanguageModel
 from mtpipe.stages.job import Job, Summary
-from mtpipe.stages.lm_estimate import Text, estimate, read_sentences
-from mtpipe.text.vocabulary import read_words
+from mtpipe.stages.lm_estimate import Text, estimate, read_sentences, read_vocabulary
 
-ARPA, BINARY, MORE = "lm.arpa", "lm.binary", "more"
+ARPA, BINARY, MORE, CLASSES = "lm.arpa", "lm.binary", "more", "classes.parquet"
 
 
 def run(job: Job) -> Summary:
@@ -38,6 +39,7 @@ def run(job: Job) -> Summary:
     if settings.classes:
         further[CLASS_MODEL] = _in_classes(job, everything), settings.class_order
     more = {name: estimate(job, text, order, f"{MORE}/{name}.binary") for name, (text, order) in further.items()}
+    job.map(_map_words, more, job.output, vocabularies)
     return summary | ({MORE: more} if more else {})
 
 
@@ -93,11 +95,28 @@ def _cluster(out: Path, scratch: Path, batches: int, vocabularies: list[Path], c
     def counts(name: str) -> Iterator[classes.Counts]:
         return (classes.Counts(*np.load(scratch / f"{name}-{index}.npy")) for index in range(batches))
 
-    words = pa.concat_arrays([read_words(path) for path in vocabularies])
+    words = read_vocabulary(vocabularies)
     class_of = classes.find_classes(counts("words"), counts("bigrams"), len(words), count)
     names = pa.array([f"c{number}" for number in range(class_of.max() + 1)], pa.string())
     np.save(out / SCRATCH / "classes.npy", class_of)
     pq.write_table(pa.table({"word": names}), out / SCRATCH / "classes.parquet")
     common = class_of != classes.RARE
     table = pa.table({"word": words.filter(common), "class": names.take(class_of[common])})
-    pq.write_table(table, made(out / MORE / f"{CLASS_MODEL}.classes.parquet"))
+    pq.write_table(table, made(out / MORE / CLASSES))
+
+
+def _map_words(out: Path, name: str, output: Path, vocabularies: list[Path]) -> None:
+    """For each word of the main model, by KenLM's index, writes its index in a further one, or that of its class."""
+    if name == CLASS_MODEL:
+        words, spelt = map(one_chunk, pq.ParquetFile(output / MORE / CLASSES).read().columns)
+    else:
+        words = spelt = read_vocabulary(vocabularies)
+    main, further = _indices(output / BINARY, words), _indices(output / MORE / f"{name}.binary", spelt)
+    index_of = np.zeros(count_unigrams(output / BINARY) + 1, np.int32)  # KenLM adds <unk> to a model without it
+    index_of[main[main > 0]] = further[main > 0]
+    np.save(made(out / MORE / f"{name}.npy"), index_of)
+
+
+def _indices(path: Path, words: pa.Array) -> I32:
+    model = LanguageModel(path, words[:0])
+    return np.concatenate([[model.begin, model.end], model.indices(words.to_pylist())]).astype(np.int32)

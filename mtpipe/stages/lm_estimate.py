@@ -75,6 +75,10 @@ def estimate(job: Job, text: Text, order: int, binary: str, arpa: str | None = N
     return {"order": order, "words": text.words, "ngrams": totals, "discounts": discounts}
 
 
+def read_vocabulary(vocabularies: list[Path]) -> pa.Array:
+    return pa.concat_arrays([read_words(path).cast(pa.large_string()) for path in vocabularies])
+
+
 def read_sentences(shards: list[Path]) -> Ragged:
     text = pa.concat_tables(pq.ParquetFile(shard).read(["target"], use_threads=False) for shard in shards)
     return Ragged.from_arrow(text["target"])
@@ -131,8 +135,8 @@ def _count_unigrams(out: Path, vocabularies: list[Path], layout: Layout) -> tupl
         with np.load(layout.scratch / f"words-{bucket}.npz") as part:
             counts[part["last_words"]] += part["seen_before"]
             tallies[:, part["contexts"]] = part["tallies"]
-    words = [pa.array(ngrams.SPECIAL_WORDS), *(spell(read_words(path)) for path in vocabularies)]
-    spellings = Spellings.of(pa.concat_arrays([part.cast(pa.large_string()) for part in words]))
+    special = pa.array(ngrams.SPECIAL_WORDS, pa.large_string())
+    spellings = Spellings.of(pa.concat_arrays([special, spell(read_vocabulary(vocabularies))]))
     np.savez(layout.new(out, "words.npz"), counts=counts, tallies=tallies, **spellings._asdict())
     return int(np.count_nonzero(counts[ngrams.EOS :])) + len((ngrams.UNK, ngrams.BOS)), kneser_ney.count_counts(counts)
 

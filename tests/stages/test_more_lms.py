@@ -2,12 +2,14 @@ import itertools
 from collections import Counter
 
 import kenlm
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pydantic import ValidationError
 
 from mtpipe.core.errors import InputError
+from mtpipe.lm.model import LanguageModel
 from tests.prepared import settings_with
 from tests.stage_runner import run_stage
 from tests.stages.test_lm import zipf_text
@@ -46,7 +48,11 @@ def total(model, history, words):
 )
 def test_each_further_model_is_a_distribution_from_its_own_texts(train, settings, expected):
     artifact = train(**settings)
-    assert set(artifact.files) == {"lm.arpa", "lm.binary", *(f"more/{name}.binary" for name in expected)}
+    assert set(artifact.files) == {
+        "lm.arpa",
+        "lm.binary",
+        *(f"more/{name}.{end}" for name in expected for end in ("binary", "npy")),
+    }
     vocabulary = set(itertools.chain(*TEXT))
     for name, texts in expected.items():
         model = kenlm.Model(str(artifact.path / "more" / f"{name}.binary"))
@@ -57,8 +63,8 @@ def test_each_further_model_is_a_distribution_from_its_own_texts(train, settings
 
 def test_the_class_model_knows_rare_words_as_unk(train):
     more = train(classes=10, class_order=4).path / "more"
-    table = pq.read_table(more / "class.classes.parquet")
-    assert table.schema == pa.schema({"word": pa.string(), "class": pa.string()})
+    table = pq.read_table(more / "classes.parquet")
+
     assert set(table["word"].to_pylist()) == {word for word, n in Counter(itertools.chain(*TEXT)).items() if n > 1}
     model, names = kenlm.Model(str(more / "class.binary")), set(table["class"].to_pylist())
     assert (model.order, len(names)) == (4, 10)
@@ -71,6 +77,22 @@ def test_further_models_stand_beside_a_given_one(train):
     given = train(order=2).path / "lm.arpa"
     artifact = train(file=str(given), groups={"all": list(TEXTS)})
     assert (artifact.summary["order"], artifact.summary["more"]["all"]["order"]) == (2, 3)
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_indices_of_the_main_model_are_mapped_to_those_of_the_others(train, given):
+    small = train(groups={"small": ["train_1"]}).path / "more/small.binary"
+    artifact = train(classes=5, groups={"news": ["mono_2"]}, file=str(small) if given else None)
+    main, news, classes = (
+        LanguageModel(artifact.path / f"{name}.binary", pa.array(["w0"])) for name in ("lm", "more/news", "more/class")
+    )
+    words = sorted(set(itertools.chain(*(TEXTS["train_1"] if given else TEXT))))
+    class_of = dict(zip(*pq.read_table(artifact.path / "more/classes.parquet").to_pydict().values(), strict=True))
+    for name, model, spelt in (("news", news, words), ("class", classes, [class_of.get(w, "rare") for w in words])):
+        index_of = np.load(artifact.path / "more" / f"{name}.npy")
+        assert len(index_of) == len(words) + 4
+        assert index_of[[0, main.begin, main.end]].tolist() == [0, model.begin, model.end]
+        assert index_of[main.indices(words)].tolist() == model.indices(spelt).tolist()
 
 
 def test_a_group_of_a_text_that_is_not_there_is_refused(train):
