@@ -1,0 +1,1 @@
+"""String-to-tree rules (Galley, Hopkins, Knight and Marcu 2004)."""

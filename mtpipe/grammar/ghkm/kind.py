@@ -1,0 +1,47 @@
+"""What string-to-tree grammars bring to the pipeline."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mtpipe.core.arrays import I32
+from mtpipe.core.settings.grammar import Grammar
+from mtpipe.grammar.compact import Compact
+from mtpipe.grammar.features import Totals
+from mtpipe.grammar.ghkm.extract import extract
+from mtpipe.grammar.kinds import Kind, Shard
+from mtpipe.grammar.rules import Columns, RuleTable
+from mtpipe.syntax.binarize import binarize
+from mtpipe.syntax.labellers import TargetSide, grafted
+from mtpipe.syntax.trees import ROOT
+
+_NEVER_SET = ("is_x_rule", "x_gaps")  # every span has a label
+
+
+def _label(target: TargetSide, settings: Grammar) -> tuple[I32, list[str]]:
+    trees = binarize(grafted(target, settings.graft), settings.ghkm.binarize)
+    return trees.nodes.label, trees.labels
+
+
+def _extract(shard: Shard, settings: Grammar) -> Iterator[Compact]:
+    nodes = binarize(shard.trees(), settings.ghkm.binarize).nodes
+    return extract(shard.pairs, shard.links, nodes._replace(label=shard.labels), settings.ghkm)
+
+
+def _features(table: RuleTable, common: Columns, totals: Totals) -> Columns:
+    """The probability given the root is among the common ones, as `given_lhs`."""
+    rules, columns, fragments = table
+    assert fragments is not None
+    gaps = rules.labels.lengths() - 1
+    has_source_words = rules.source.lengths() > gaps
+    return {name: column for name, column in common.items() if name not in _NEVER_SET} | {
+        "given_fragment": np.log(columns["count"] / columns["fragment_total"]).astype(np.float32),
+        "inner_nodes": np.minimum(fragments.lengths() - rules.target.lengths(), 255).astype(np.uint8),
+        "is_root_rule": np.array([label == ROOT for label in totals.labels])[rules.lhs()],
+        "is_unary": ~has_source_words & (gaps == 1),
+        "has_no_source_word": ~has_source_words,
+        "has_no_link": rules.links.lengths() == 0,
+    }
+
+
+KIND = Kind(_extract, _label, _features, has_fragments=True)
