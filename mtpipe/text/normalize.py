@@ -17,6 +17,10 @@ _LETTERS = {  # what Arabic keyboards type for the language's own letters
     "fa": {"ي": "ی", "ى": "ی", "ك": "ک", "ی\u0654": "ئ"},
 }
 _PUNCTUATION = {"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'", "‚": "'", "…": "...", "‐": "-", "‑": "-", "ـ": ""}
+_NUMBER_SIGNS = {"\u066a": "%", "\u066b": ".", "\u066c": ","}  # Arabic
+_URDU_SPELLINGS = str.maketrans({"ۓ": "ئے", "ۂ": "ہ", "ۃ": "ہ", "أ": "ا", "إ": "ا"})
+_LOOSE_ASPIRATE = regex.compile(r"(?<![بپتٹجچدڈرڑکگلمن])ھ")  # after no consonant that can be aspirated, it means ہ
+_QUOTES = regex.compile(r"""(?:``|''|")+""")  # text that has been through CSV has them doubled
 _DIGIT_ZEROS = [0x0660, 0x06F0]  # Arabic and Urdu
 _FULL_WIDTH = [*range(0xFF10, 0xFF1A), *range(0xFF21, 0xFF3B), *range(0xFF41, 0xFF5B)]  # digits and Latin letters
 _VOWEL_MARKS = [*range(0x0610, 0x061B), *range(0x064B, 0x0653), *range(0x0656, 0x0660), 0x0670]
@@ -34,7 +38,8 @@ def normalize(text: str, language: str) -> str:
 
 def simplify(text: str, language: str) -> str:
     """Undoes differences of typography in normalised text: kinds of quote and digit, optional vowel marks."""
-    return text.translate(_typography(language in _UNVOWELLED)).replace("``", '"').replace("''", '"')
+    text = _QUOTES.sub('"', text.translate(_typography(language in _UNVOWELLED)))
+    return _LOOSE_ASPIRATE.sub("ہ", text.translate(_URDU_SPELLINGS)) if language == "ur" else text
 
 
 @cache
@@ -46,7 +51,7 @@ def _invisible() -> Table:
 
 @cache
 def _typography(unvowelled: bool) -> Table:
-    table = {ord(mark): plain for mark, plain in _PUNCTUATION.items()}
+    table = {ord(mark): plain for mark, plain in (_PUNCTUATION | _NUMBER_SIGNS).items()}
     table |= {zero + digit: str(digit) for zero in _DIGIT_ZEROS for digit in range(10)}
     table |= {code: unicodedata.normalize("NFKC", chr(code)) for code in _FULL_WIDTH}
     return table | dict.fromkeys(_VOWEL_MARKS if unvowelled else [], "")

@@ -125,15 +125,16 @@ def _token_pattern(language: str) -> regex.Pattern:
     """Matches one token, or a line end. The first alternative that fits wins."""
     clitic = rf"{CLITIC}(?![\w-])" if language == "en" else "(?!)"
     abbreviations = "|".join(_ABBREVIATIONS.get(language, "(?!)").split())
+    unended = "(?<![ےں])" if language == "ur" else ""  # these letters end a word, so writers leave out the space
     inside_word = [
         r"[-&](?=[\p{L}\p{N}])|(?<=\p{Lu})\.-(?=\p{L})",  # U.S.-led
         rf"(?!{clitic})'(?=\p{{L}})",
-        r"(?<=\d)[.,:/\u066b\u066c](?=\d)",
+        r"(?<=\d)[.,:/](?=\d)",
         r"(?<=\p{L})\.(?=\p{L})(?!(?<=\p{Ll}\.)\p{Lu}(?:\p{Ll}|\s|$))",  # example.org, but not end.Next
     ]
     alternatives = [
         r"\n|[A-Za-z]++(?!\S)",  # most chunks, quickly
-        rf"{_ARABIC}[{_ARABIC}\p{{M}}\u200c\u200d]*",
+        rf"{_ARABIC}(?:{unended}{_ARABIC}|[\p{{M}}\u200c\u200d])*",
         rf"(?i:[a-z]{{2,8}}://|www\.)(?:{_URL_PART}|\({_URL_PART}*+\))+(?<![.,;:!?'])",
         r"(?:[a-z\d-]{1,63}+\.){1,5}[a-z]{2,6}/" + rf"{_URL_PART}*(?<![.,;:!?'])",
         r"[A-Za-z\d][A-Za-z\d._+-]{0,63}+@[A-Za-z\d-]++(?:\.[A-Za-z\d-]++)+",

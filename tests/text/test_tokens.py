@@ -116,3 +116,11 @@ def test_the_examples_in_the_docs():
     page = (Path(__file__).parents[2] / "docs" / "data.md").read_text(encoding="utf-8")
     examples = re.findall(r"^\| (\w\w) \| `(.*)` \| `(.*)` \|$", page, re.MULTILINE)
     assert examples and all(spaced(text, language) == tokens for language, text, tokens in examples)
+
+
+def test_urdu_spellings_are_evened_out():
+    assert (
+        tokenize(['لیۓ ھوا تھا کےپاس ۵٫۵٪ ""x""'], "ur").to_pylist()
+        == tokenize(['لیئے ہوا تھا کے پاس 5.5% "x"'], "ur").to_pylist()
+    )
+    assert tokenize(["تھا"], "ur").to_pylist() == [["تھا"]]
