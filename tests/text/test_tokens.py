@@ -56,7 +56,7 @@ def test_text_to_tokens_and_back(language, text, tokens):
         ("ur", "ﭘﺎﮐﺴﺘﺎﻥ", "پاکستان"),
         ("ur", "\u200fاِس \u200e اعلیٰ َ ﷺ", "اس اعلی ﷺ"),
         ("ur", "۱۹۴۷ء میں62سالہ", "1947 ء میں 62 سالہ"),
-        ("ur", unicodedata.normalize("NFD", "آئی ہوۓ"), "آئی ہوۓ"),
+        ("ur", unicodedata.normalize("NFD", "آئی ہوۓ"), "آئی ہوئے"),
         ("en", "“It’s ﬁne”\0end.Next", '" It \'s fine " end . Next'),
         ("zh", "Tom 和 Mary 有3.5元，见http://a.cn/b。", "Tom 和 Mary 有 3.5 元 ， 见 http://a.cn/b 。"),
         ("ja", "私 は 学生 です 。", "私 は 学生 です 。"),
