@@ -51,6 +51,7 @@ class Grammar(NamedTuple):
     labelled: bool  # else every label is X
     unknown_labels: list[int]  # what an unknown word is likely to be
     kind: str = ""  # `grammar.kind`, if it is known
+    goal: int = -1  # the label that a whole translation should have, or -1 for any
 
     @staticmethod
     def open(folder: Path) -> "Grammar":
@@ -61,7 +62,7 @@ class Grammar(NamedTuple):
             if not path.is_file() or path.stat().st_size != size:
                 raise InputError(f"{path} is missing or cut short. Run the workflow again to rebuild it.")
             arrays[name] = np.memmap(path, dtype, "r") if size else np.zeros(0, dtype)
-        known = header.get("unknown_labels", [0]), header.get("kind", "")
+        known = header.get("unknown_labels", [0]), header.get("kind", ""), header.get("goal", -1)
         return Grammar(Packed(**arrays), header["features"], header["labelled"], *known)
 
     @property
@@ -129,14 +130,15 @@ def _pack_features(folder: Path, tables: list[Path], features: list[str]) -> Non
 
 
 @kernel
-def _new_nodes(sides: Ragged, previous: I32, first_rule: int, made: I64) -> tuple[I32, I32, Records]:
-    """The nodes that sorted sides add after `previous`: each one's level and symbol, and the node.
+def _new_nodes(sides: Ragged, previous: I32, first_rule: int, made: I64) -> tuple[I32, I32, Records, int]:
+    """The nodes that sorted sides add after `previous`: each one's level and symbol, the node, and how
+    many more rules `previous` has.
 
     `made` counts the nodes of each level so far, and `first_child` counts from the start of the next level.
     """
     levels, symbols = np.empty(len(sides.values), np.int32), np.empty(len(sides.values), np.int32)
     nodes = np.empty(len(sides.values), NODE)
-    count = 0
+    count = continued = 0
     for row in range(len(sides.offsets) - 1):
         side = sides.values[sides.offsets[row] : sides.offsets[row + 1]]
         shared, gaps = True, 0
@@ -149,13 +151,16 @@ def _new_nodes(sides: Ragged, previous: I32, first_rule: int, made: I64) -> tupl
                 node.first_child, node.first_rule, node.rules, node.gaps = made[level + 1], first_rule + row, 0, gaps
                 made[level] += 1
                 count += 1
-        nodes[count - 1].rules += 1
+        if count:
+            nodes[count - 1].rules += 1
+        else:
+            continued += 1
         previous = side
-    return levels[:count], symbols[:count], nodes[:count]
+    return levels[:count], symbols[:count], nodes[:count], continued
 
 
 def _pack_trie(folder: Path, tables: list[Path], features: list[str]) -> None:
-    """Spools each level to files of its own, then joins them. No source side spans two row groups."""
+    """Spools each level to files of its own, then joins them."""
     made, previous, first_rule = np.zeros(1, np.int64), np.zeros(0, np.int32), 0
     spool = folder / "levels"
     spool.mkdir()
@@ -164,7 +169,9 @@ def _pack_trie(folder: Path, tables: list[Path], features: list[str]) -> None:
         if not sides.rows:
             continue
         made = np.pad(made, (0, max(0, sides.lengths().max() + 1 - len(made))))
-        levels, symbols, nodes = _new_nodes(sides, previous, first_rule, made)
+        levels, symbols, nodes, continued = _new_nodes(sides, previous, first_rule, made)
+        if continued:
+            np.memmap(spool / f"nodes-{len(previous) - 1}", NODE, "r+")["rules"][-1] += continued
         for level in range(len(made) - 1):
             rows = np.flatnonzero(levels == level)
             for name, array in (("symbols", symbols), ("nodes", nodes)):

@@ -21,6 +21,7 @@ from mtpipe.grammar.lexicon import Lexicon
 from mtpipe.grammar.matching import IndexedText
 from mtpipe.stages.job import Job, Summary
 from mtpipe.syntax.labellers import are_simple
+from mtpipe.syntax.trees import ROOT
 from mtpipe.text.pipeline import TextPipeline
 from mtpipe.text.reading import read_lines
 from mtpipe.text.vocabulary import encode, read_words
@@ -83,6 +84,8 @@ def _describe(out: Path, description: dict[str, Any], counted: Path, scratch: Pa
         used[bucket["used"]] = True
         rare[: len(bucket["rare"])] += bucket["rare"]
     commonest = np.argsort(-rare * is_simple, kind="stable")[:UNKNOWN_LABELS]
-    write_json(out / "grammar.json", description | {"unknown_labels": commonest.tolist()})
+    labels = _totals(counted / "corpus").labels
+    goal = labels.index(ROOT) if description["kind"] == "ghkm" and ROOT in labels else -1
+    write_json(out / "grammar.json", description | {"unknown_labels": commonest.tolist(), "goal": goal})
     shutil.copy(counted / "corpus" / "labels.parquet", out)
     return int(used.sum())

@@ -24,6 +24,7 @@ from mtpipe.grammar.kinds import Shard, kind_named
 from mtpipe.grammar.lexicon import count_links, estimate_lexicon
 from mtpipe.stages.job import Job, Summary
 from mtpipe.stages.parse import target_side
+from mtpipe.syntax.labellers import grafted
 from mtpipe.syntax.spans import X
 from mtpipe.syntax.trees import Trees
 from mtpipe.text.pairs import Pairs, read_links
@@ -66,7 +67,7 @@ def run(job: Job) -> Summary:
 
 
 def _trees(shard: str, plan: Plan) -> Trees:
-    return Trees.read(plan.inputs["parse"] / shard)
+    return grafted(target_side(plan.inputs, shard), plan.grammar.graft)
 
 
 def _label(out: Path, shard: str, plan: Plan) -> None:

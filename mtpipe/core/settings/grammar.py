@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from mtpipe.core.settings.base import InputFile, Section
-from mtpipe.core.settings.ghkm import Ghkm
+from mtpipe.core.settings.ghkm import MOSES_GHKM, Ghkm
 from mtpipe.core.settings.graft import Graft
 from mtpipe.core.settings.phrase import Phrase
 
@@ -51,6 +51,7 @@ class Pruning(Section):
     filter_to: tuple[InputFile, ...] = Field((), description="Keep only rules that can apply to these source texts.")
 
 
+_BOTH: dict[str, Any] = {"graft": {"entities": False, "modality": False}, "ghkm": MOSES_GHKM}
 _MOSES = {
     "max_span": 10,
     "max_gaps": 2,
@@ -86,4 +87,10 @@ class Grammar(Pruning, Extraction, Labelling):
         if not isinstance(given, dict) or given.get("preset") not in ("moses", "thrax"):
             return given
         thrax = _THRAX_HIERO if given.get("kind") == "hiero" else _THRAX_SAMT
-        return (_MOSES if given["preset"] == "moses" else thrax) | given
+        preset = (_MOSES if given["preset"] == "moses" else thrax) | _BOTH
+        sections = {
+            name: section | given[name]
+            for name, section in preset.items()
+            if isinstance(section, dict) and isinstance(given.get(name), dict)
+        }
+        return preset | given | sections
