@@ -7,3 +7,7 @@ class MtpipeError(Exception):
 
 class InputError(MtpipeError):
     """The user's input or settings are wrong: the message names the file, the line and the remedy. Exit status 2."""
+
+
+class DiskFull(MtpipeError):
+    """The message says which disk."""

@@ -1,11 +1,57 @@
 """Small conventions for the files in a work directory."""
 
 import json
+import os
+import shutil
 import uuid
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import xxhash
+
+from mtpipe.core.errors import InputError
+from mtpipe.core.remote import RemotePath, side_by_side
+
+T = TypeVar("T")
+
+
+def location(name: str | os.PathLike[str]) -> Path:
+    """A local path or, for an fsspec URL, a RemotePath, which can be read as a Path is."""
+    text = os.fspath(name).removeprefix("file://")
+    if "://" in text:
+        return cast(Path, RemotePath(text.rstrip("/")))
+    if "/" in text and text.partition("/")[0].endswith(":"):
+        raise InputError(f"{text} is a URL that has lost a slash. Write it with ://, and in Python as a str.")
+    return Path(text)
+
+
+def read_parts(paths: Iterable[Path], read: Callable[[Any], T]) -> list[T]:
+    """What `read` takes from each file, which it is given open. From a URL, only the bytes that it reads travel."""
+    import pyarrow as pa
+
+    def from_file(path: Path) -> T:
+        with path.ranges() if isinstance(path, RemotePath) else pa.OSFile(str(path)) as file:
+            return read(file)
+
+    paths = list(paths)
+    return side_by_side(from_file, paths) if paths and isinstance(paths[0], RemotePath) else list(map(from_file, paths))
+
+
+def sizes_in(path: Path) -> dict[str, int]:
+    """The size of each file under a folder, by its relative name."""
+    if isinstance(path, RemotePath):
+        return path.sizes()
+    files = (f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names)
+    return {file[len(str(path)) + 1 :]: os.lstat(file).st_size for file in files}
+
+
+def remove(folder: Path) -> None:
+    """With all that it holds, if it is there."""
+    if isinstance(folder, RemotePath):
+        folder.remove()
+    else:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def shard_name(index: int) -> str:
@@ -25,9 +71,15 @@ def made(path: Path) -> Path:
 
 def write_text(path: Path, text: str) -> None:
     """Readers see the old file or the new one, never a part."""
+    if isinstance(path, RemotePath):
+        return path.write_bytes(text.encode())
     temporary = made(path).with_name(f".{path.name}.{uuid.uuid4().hex}")
-    temporary.write_text(text, encoding="utf-8")
-    temporary.replace(path)
+    try:
+        temporary.write_text(text, encoding="utf-8")
+        temporary.replace(path)
+    except OSError:
+        temporary.unlink(missing_ok=True)
+        raise
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import read_json, write_json
-from mtpipe.core.store import FORMAT, Artifact, check_format
+from mtpipe.core.files import location, read_json, write_json
+from mtpipe.core.store import FORMAT, Artifact, check_format, folder_of
 
 RECORD = "run.json"
 
@@ -16,11 +16,27 @@ RECORD = "run.json"
 class WorkDir:
     path: Path
 
+    @staticmethod
+    def at(name: str | os.PathLike[str]) -> "WorkDir":
+        """In a local folder, or at an fsspec URL."""
+        return WorkDir(location(name).absolute())
+
     def artifact_path(self, stage: str, key: str) -> Path:
         return self.path / "artifacts" / stage / key
 
+    def artifact_folder(self, stage: str, key: str) -> Path:
+        """Where its files are, without checking them."""
+        return folder_of(self.artifact_path(stage, key))
+
     def exists(self) -> bool:
-        return (self.path / RECORD).is_file()
+        try:
+            return (self.path / RECORD).is_file()
+        except OSError as error:
+            raise self.unusable(error) from None
+
+    def unusable(self, error: OSError) -> InputError:
+        remedy = "Choose another" if isinstance(self.path, Path) else "Check the URL and the credentials"
+        return InputError(f"{self.path} cannot be the work directory: {error.strerror}. {remedy}.")
 
     def record(self) -> dict[str, Any]:
         if not self.exists():
@@ -49,13 +65,13 @@ class System:
         """The folder, and the variant if one is named. A folder's own name may hold a colon."""
         whole = os.fspath(name)
         path, _, variant = whole.rpartition(":")
-        return (path, variant) if path and not Path(whole).is_dir() else (whole, "")
+        return (path, variant) if path and "/" not in variant and not Path(whole).is_dir() else (whole, "")
 
     @staticmethod
     def open(name: str | os.PathLike[str]) -> "System":
         """`WORKDIR`, for its first system, or `WORKDIR:VARIANT`."""
         path, variant = System.split(name)
-        workdir = WorkDir(Path(path).absolute())
+        workdir = WorkDir.at(path)
         systems = workdir.record()["systems"]
         variant = variant or next(iter(systems))
         if variant not in systems:

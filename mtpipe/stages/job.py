@@ -5,28 +5,37 @@ task to task in files. A task is a module-level function `task(out, item, *args)
 returns something small that JSON can hold. When `map` returns, those files are under `job.output`, with the same
 relative names; the ones under `scratch/` are dropped when the stage ends.
 
+If the work directory is a URL, the inputs and `job.output` are RemotePaths (see core/remote.py), while `out` is still
+local. So make paths from paths, with `/`, `with_name` or `glob`, and never from their text.
+
 A run that was interrupted calls the body again, and finished tasks give their results without running. So the body
 must make the same calls in the same order, whatever the number of workers.
 """
 
+import errno
+import os
+import shutil
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import psutil
 
-from mtpipe.core.store import Artifact, Draft, Files
+from mtpipe.core.errors import DiskFull
+from mtpipe.core.store import Artifact, Draft, Files, Receipt
 
 if TYPE_CHECKING:
     from mtpipe.core.settings.workflow import Settings
 
 Summary = dict[str, Any]
-Receipt = dict[str, Any]
+
+_NO_ROOM = 1 << 16  # bytes
 
 
 @dataclass(frozen=True)
@@ -41,32 +50,66 @@ class Task:
     def run(self) -> Receipt:
         if receipt := self.draft.receipt(self.name):  # Dask runs a finished task again if its worker dies
             return receipt
-        with self.draft.task_folder() as out, _measured() as usage:
-            result = self.function(out, *self.arguments)
-            return self.draft.accept(self.name, out, {"result": result} | usage())
+        with self.draft.task_folder() as out, _meter(os.getpid()).measuring() as usage:
+            try:
+                result = self.function(out, *self.arguments)
+                return self.draft.accept(self.name, out, {"result": result} | usage())
+            except Exception as error:
+                if full := disk_full(error, out):  # before the task's files are gone
+                    raise full from error
+                raise
 
 
-@contextmanager
-def _measured() -> Iterator[Callable[[], dict[str, float]]]:
-    """Yields a function that gives the CPU time and the peak resident memory so far."""
-    process, stop, started = psutil.Process(), threading.Event(), time.process_time()
-    peak = 0
+def disk_full(error: Exception, folder: Path) -> DiskFull | None:
+    """If that is why writing in the folder failed. NumPy and KenLM do not say so, hence the look at the disk."""
+    reported = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+    if not reported and not (
+        isinstance(folder, Path) and folder.exists() and shutil.disk_usage(folder).free < _NO_ROOM
+    ):
+        return None
+    place = str(getattr(error, "filename", None) or folder).partition("/artifacts/")[0]
+    return DiskFull(f"The disk of {place} is full. Make room, as `mtpipe clean` can, and run again to go on from here.")
 
-    def sample() -> int:
-        nonlocal peak
-        memory = process.memory_info()
-        peak = max(peak, memory.rss - getattr(memory, "shared", 0))  # mapped files are shared, and can be paged out
-        return peak
 
-    def watch() -> None:
-        while not stop.wait(0.05):
-            sample()
+class _Meter:
+    """One thread for all the tasks of a process, which samples its memory while any of them runs."""
 
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield lambda: {"cpu_s": time.process_time() - started, "peak_mb": sample() / 2**20}
-    finally:
-        stop.set()
+    def __init__(self) -> None:
+        self._process, self._busy, self._peaks = psutil.Process(), threading.Event(), dict[int, list[int]]()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def _watch(self) -> None:
+        while self._busy.wait():
+            self._busy.clear()
+            while self._peaks:
+                time.sleep(0.05)
+                self._sample()
+
+    def _sample(self) -> None:
+        memory = self._process.memory_info()
+        used = memory.rss - getattr(memory, "shared", 0)  # mapped files are shared, and can be paged out
+        for peak in list(self._peaks.values()):
+            peak[0] = max(peak[0], used)
+
+    @contextmanager
+    def measuring(self) -> Iterator[Callable[[], dict[str, float]]]:
+        """Yields a function that gives the CPU time and the peak resident memory so far."""
+        started, peak = time.process_time(), self._peaks.setdefault(threading.get_ident(), [0])
+        self._busy.set()
+
+        def usage() -> dict[str, float]:
+            self._sample()
+            return {"cpu_s": time.process_time() - started, "peak_mb": peak[0] / 2**20}
+
+        try:
+            yield usage
+        finally:
+            del self._peaks[threading.get_ident()]
+
+
+@cache
+def _meter(pid: int) -> _Meter:
+    return _Meter()
 
 
 class Executor(Protocol):
@@ -87,13 +130,18 @@ class Job:
     def output(self) -> Path:
         return self.draft.path
 
+    @cached_property
+    def _finished(self) -> dict[str, Receipt]:
+        """By an earlier run."""
+        return self.draft.finished()
+
     def map(self, function: Callable[..., Any], items: Iterable[Any], *args: Any) -> list[Any]:
         """Runs `function(out, item, *args)` for every item, side by side, and returns the results in order."""
         step = function.__name__.strip("_")
         self._steps[step] += 1
         name = f"{step}-{self._steps[step]}"
         tasks = [Task(f"{name}-{index}", self.draft, function, (item, *args)) for index, item in enumerate(items)]
-        earlier = [self.draft.receipt(task.name) for task in tasks]
+        earlier = [self._finished.get(task.name) for task in tasks]
         pending = [task for task, receipt in zip(tasks, earlier, strict=True) if receipt is None]
         fresh = iter(self.executor(step, pending) if pending else [])
         receipts = [receipt or next(fresh) for receipt in earlier]

@@ -2,15 +2,16 @@
 
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from logging import getLogger
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from mtpipe.core.errors import InputError
 from mtpipe.core.files import made
+from mtpipe.core.lease import Lease
+from mtpipe.core.remote import RemotePath
 from mtpipe.core.settings.loading import Workflow
 from mtpipe.core.workdir import WorkDir
 from mtpipe.stages.graph import NAMES
@@ -19,23 +20,28 @@ from mtpipe.workflow.plan import Plan, Step
 _MODEL_STAGES = ("prepare", "pack", "lm", "tune")
 
 
+def _lease(workdir: WorkDir) -> Lease | None:
+    return Lease(workdir.path / ".leases") if isinstance(workdir.path, RemotePath) else None
+
+
 @contextmanager
-def locked(workdir: WorkDir) -> Iterator[None]:
-    """One run at a time. The system frees the lock when its holder dies."""
-    try:
-        lock = FileLock(made(workdir.path / ".lock"))
-        if is_running(workdir):
-            getLogger(__name__).info("Another run is using %s. Waiting for it to end.", workdir.path)
-        lock.acquire()
-    except OSError as error:
-        raise InputError(f"{workdir.path} cannot be the work directory: {error.strerror}. Choose another.") from None
-    try:
-        yield
-    finally:
-        lock.release()
+def locked(workdir: WorkDir) -> Iterator[Callable[[], None]]:
+    """One run at a time, and a dead one blocks no other. Yields a function that raises if this one's turn is over."""
+    lease = _lease(workdir)
+    with ExitStack() as stack:
+        try:
+            lock = lease.held() if lease else FileLock(made(workdir.path / ".lock"))
+            if is_running(workdir):
+                getLogger(__name__).info("Another run is using %s. Waiting for it to end.", workdir.path)
+            stack.enter_context(lock)
+        except OSError as error:
+            raise workdir.unusable(error) from None
+        yield lease.check if lease else lambda: None
 
 
 def is_running(workdir: WorkDir) -> bool:
+    if lease := _lease(workdir):
+        return lease.is_taken()
     try:
         with suppress(PermissionError), FileLock(workdir.path / ".lock", blocking=False):
             pass
@@ -45,8 +51,9 @@ def is_running(workdir: WorkDir) -> bool:
 
 
 class Journal:
-    def __init__(self, workdir: WorkDir, workflow: Workflow) -> None:
+    def __init__(self, workdir: WorkDir, workflow: Workflow, check_turn: Callable[[], None] = lambda: None) -> None:
         self._workdir, self._workflow, self._lock = workdir, workflow, threading.Lock()
+        self.check_turn = check_turn
         earlier = workdir.record()["systems"] if workdir.exists() else {}
         self.systems: dict[str, Any] = {}
         for name, settings in workflow.systems.items():
@@ -68,11 +75,12 @@ class Journal:
             record["stages"][stage] = entry | {"key": step.path.name, "recipe": step.recipe}
             if stage == "tune" and entry["state"] == "done":
                 stages = _MODEL_STAGES + (("estimate",) if plan.settings.model.config else ())
-                keys = {name: plan.artifacts[name].path.name for name in stages}
+                keys = {name: plan.key(name) for name in stages}
                 record["model"] = {"keys": keys, "decode": plan.settings.decode.model_dump(exclude_unset=True)}
 
     def save(self) -> None:
         with self._lock:
+            self.check_turn()
             workflow = self._workflow
             self._workdir.save(
                 {"workflow": str(workflow.path), "overrides": workflow.overrides, "systems": self.systems}
@@ -80,6 +88,8 @@ class Journal:
 
     def link_latest(self) -> None:
         """Gives the first system's artifacts names that people can type: latest/align and so on."""
+        if isinstance(self._workdir.path, RemotePath):
+            return
         stages = next(iter(self.systems.values()))["stages"]
         for stage in NAMES:
             link = made(self._workdir.path / "latest" / stage)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, cast
 from pydantic import BaseModel
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import digest_file, digest_value
+from mtpipe.core.files import digest_file, digest_value, location
 from mtpipe.core.settings.base import InputPath
 from mtpipe.core.settings.loading import Workflow
 from mtpipe.core.settings.workflow import Settings
@@ -21,6 +21,11 @@ from mtpipe.stages.graph import FOR_GIVEN_MODEL, MOVED_FOR_GIVEN_MODEL, NAMES, S
 
 PathLike = str | os.PathLike[str]
 Recipe = dict[str, Any]  # all that an artifact is made from, flat, by names that can be shown to the user
+KEY_LENGTH = 20
+
+
+def key_of(recipe: Recipe) -> str:
+    return digest_value(recipe)[:KEY_LENGTH]
 
 
 class Step(NamedTuple):
@@ -38,9 +43,13 @@ def file_digests() -> Callable[[str], str]:
     def digest(path: str) -> str:
         try:
             return digest_file(path)
-        except (OSError, ValueError, ImportError) as error:
-            reason = getattr(error, "strerror", None) or ("no such file" if isinstance(error, OSError) else error)
-            raise InputError(f"{path} cannot be read: {reason}. Paths start from the workflow file's folder.") from None
+        except Exception as error:  # each kind of URL has errors of its own
+            reason = "no such file" if isinstance(error, FileNotFoundError) else str(error).rstrip(".")
+            reason = getattr(error, "strerror", None) or reason
+            remedy = (
+                "Check the URL and the credentials" if "://" in path else "Paths start from the workflow file's folder"
+            )
+            raise InputError(f"{path} cannot be read: {reason}. {remedy}.") from None
 
     return digest
 
@@ -94,7 +103,11 @@ class Plan:
                 return None
             recipe[f"result of {need}"] = self.artifacts[earlier].digest(part)
             inputs[need] = self.artifacts[earlier].path / part
-        return Step(recipe, inputs, self.workdir.artifact_path(stage.name, digest_value(recipe)[:20]))
+        return Step(recipe, inputs, self.workdir.artifact_path(stage.name, key_of(recipe)))
+
+    def key(self, stage: str) -> str:
+        """Of a finished stage."""
+        return cast(Step, self.step(stage_named(stage))).path.name
 
     def find_finished(self, apart_from: frozenset[str] = frozenset()) -> None:
         """Looks up every artifact that is there already."""
@@ -145,13 +158,10 @@ class Selection:
         return {self.only} if self.only else with_ancestors(self.until, settings) if self.until else set(NAMES)
 
 
-def default_workdir(workflow: Path) -> Path:
+def default_workdir(workflow: PathLike) -> Path:
     """The workflow's own folder if `train` or `demo` put it there, else work/NAME."""
-    return (
-        workflow.parent
-        if workflow.name == "workflow.toml" and WorkDir(workflow.parent).exists()
-        else Path("work", workflow.stem)
-    )
+    path = location(workflow)
+    return path.parent if path.name == "workflow.toml" and WorkDir(path.parent).exists() else Path("work", path.stem)
 
 
 def make_plans(workflow: Workflow, workdir: WorkDir, selection: Selection) -> dict[str, Plan]:

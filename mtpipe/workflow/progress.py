@@ -26,11 +26,11 @@ def progress_bars() -> Iterator[Progress]:
 
 
 @contextmanager
-def bar(bars: Progress, description: str, total: int) -> Iterator[Callable[[], None]]:
+def bar(bars: Progress, description: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yields the function that advances it."""
     task = bars.add_task(description, total=total)
     try:
-        yield lambda: bars.advance(task)
+        yield lambda steps: bars.advance(task, steps)
     finally:
         bars.remove_task(task)
         bars.refresh()  # or the next message would draw it again

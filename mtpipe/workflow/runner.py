@@ -2,23 +2,22 @@
 
 import importlib
 import logging
-import traceback
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mtpipe.core.errors import MtpipeError
-from mtpipe.core.files import write_text
+from mtpipe.core.files import location
 from mtpipe.core.settings.loading import MAIN, Overrides, load_workflow
-from mtpipe.core.store import Artifact, Draft
+from mtpipe.core.store import Artifact, Draft, Receipt
 from mtpipe.core.workdir import WorkDir
 from mtpipe.report.summary import write_report
 from mtpipe.stages.graph import NAMES, STAGES, Stage
-from mtpipe.stages.job import Job, Summary
-from mtpipe.workflow.cluster import resolve_cluster
+from mtpipe.stages.job import Job, Summary, Task
+from mtpipe.workflow.cluster import connect, resolve_cluster
+from mtpipe.workflow.failures import explain
 from mtpipe.workflow.journal import Journal, locked
 from mtpipe.workflow.plan import PathLike, Plan, Selection, Step, default_workdir, make_plans
 from mtpipe.workflow.progress import progress_bars
@@ -42,25 +41,33 @@ def run(
     force: str | Iterable[str] = (),
 ) -> dict[str, Any]:
     """Runs a workflow file, reusing all that is unchanged, and returns the content of report.json."""
-    loaded, selection = load_workflow(Path(workflow), overrides), Selection.of(until, only, force)
-    directory = WorkDir(Path(workdir or default_workdir(loaded.path)).absolute())
+    loaded, selection = load_workflow(location(workflow), overrides), Selection.of(until, only, force)
+    directory = WorkDir.at(workdir or default_workdir(loaded.path))
     where = resolve_cluster(cluster, workers)
     for note in loaded.notes:
         log.warning(note)
-    with locked(directory), ExitStack() as stack:
+    with locked(directory) as check_turn, ExitStack() as stack:
         plans = make_plans(loaded, directory, selection)
-        journal = Journal(directory, loaded)
-        runner = _Runner(selection, journal, Tasks(where, stack.enter_context(progress_bars()), stack))
+        journal = Journal(directory, loaded, check_turn)
+        runner = _Runner(
+            selection, journal, Tasks(partial(connect, where), stack.enter_context(progress_bars()), stack)
+        )
         for name, plan in plans.items():
             runner.note_reused(name, plan)
         try:
             for name, plan in plans.items():
                 runner.run_system(name, plan)
-        finally:
-            journal.save()
-            journal.link_latest()
-            report = write_report(directory, NAMES)
-    return report
+        except BaseException:
+            with suppress(OSError):  # a full disk must not hide why the run ended
+                _record(journal, directory)
+            raise
+        return _record(journal, directory)
+
+
+def _record(journal: Journal, directory: WorkDir) -> dict[str, Any]:
+    journal.save()
+    journal.link_latest()
+    return write_report(directory, NAMES)
 
 
 def _body(stage: Stage) -> Callable[[Job], Summary]:
@@ -135,12 +142,15 @@ class _Runner:
             self._journal.note(system, plan, stage.name, step, **entry)
             self._journal.save()
 
-        note(state="running")
-        draft = Draft(step.path)
-        if stage.name in self._selection.forced:
-            draft.discard()
+        def execute(name: str, tasks: list[Task]) -> list[Receipt]:
+            receipts = self._tasks.run(stage.name, name, tasks)
+            self._journal.check_turn()
+            return receipts
+
         try:
-            job = Job(plan.settings_of(stage), step.inputs, draft, partial(self._tasks.run, stage.name))
+            note(state="running")
+            draft = Draft.start(step.path, afresh=stage.name in self._selection.forced)
+            job = Job(plan.settings_of(stage), step.inputs, draft, execute)
             artifact = job.complete(_body(plan.own(stage)))
             _check_weights(plan, stage, artifact)
         except Stopped:
@@ -148,12 +158,10 @@ class _Runner:
             raise
         except Exception as error:
             path = plan.workdir.path / "logs" / f"{stage.name}.log"
-            write_text(path, "".join(traceback.format_exception(error)))
-            note(state="failed", log=str(path), error=str(error))
-            if isinstance(error, MtpipeError):
-                raise
-            reason = traceback.format_exception_only(error)[0].splitlines()[0][:200]
-            raise MtpipeError(f"The stage {stage.name} failed ({reason}). Its log is {path}.") from error
+            failure = explain(error, stage.name, plan, path)
+            with suppress(OSError):
+                note(state="failed", log=str(path), error=str(failure))
+            raise failure from None
         self._made.add(step.path)
         plan.artifacts[stage.name] = artifact
         note(state="done", reused=False)

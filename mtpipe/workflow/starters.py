@@ -1,10 +1,10 @@
 """Workflows that mtpipe writes for the user: from a pair of files, and from the bundled sample."""
 
-import filecmp
 import logging
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,7 +12,8 @@ from typing import Any
 import tomli_w
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import made, write_text
+from mtpipe.core.files import digest_file, location, made, sizes_in, write_text
+from mtpipe.core.remote import RemotePath
 from mtpipe.core.settings.base import resolve
 from mtpipe.core.settings.loading import Experiment, Overrides, overridden, parse_overrides, read_toml, validated
 from mtpipe.core.settings.workflow import Settings
@@ -43,10 +44,22 @@ def _save(workdir: Path, text: str) -> Path:
     path = workdir / WORKFLOW
     if path.exists() and path.read_bytes() != text.encode():
         kept = next(name for n in range(1, 10**6) if not (name := path.with_suffix(f".{n}.toml")).exists())
-        path.rename(kept)
+        kept.write_bytes(path.read_bytes())
         log.warning("%s was different, and is kept as %s.", path, kept.name)
     write_text(path, text)
     return path
+
+
+@contextmanager
+def _writable(folder: Path) -> Iterator[Path]:
+    """The folder itself or, for a URL, a local one whose files are then sent there."""
+    if not isinstance(folder, RemotePath):
+        yield folder
+        return
+    with TemporaryDirectory(prefix="mtpipe-") as local:
+        yield Path(local)
+        for name in sizes_in(Path(local)):
+            (folder / name).upload(Path(local, name))
 
 
 def _as_understood(given: Any, understood: Any) -> Any:
@@ -71,7 +84,7 @@ def write_workflow(
     overrides: Overrides = (),
 ) -> Path:
     """Writes WORKDIR/workflow.toml. Without `dev`, it holds out a dev set, and a test set if none is given."""
-    folder, changes = Path(workdir).absolute(), parse_overrides(overrides)
+    folder, changes = location(workdir).absolute(), parse_overrides(overrides)
     corpus = dict(zip(("source", "target"), _absolute([source, target]), strict=True))
     data: dict[str, Any] = {"train": [corpus]}
     data |= {name: _given_set(name, files) for name, files in (("dev", dev), ("test", test)) if files}
@@ -81,7 +94,8 @@ def write_workflow(
     document = _as_understood(document, settings.model_dump(mode="json"))
     with locked(WorkDir(folder)):
         if not settings.data.dev:
-            _hold_out(document["data"], corpus, folder, settings.data.encoding)
+            with _writable(folder) as local:
+                _hold_out(document["data"], corpus, local, settings.data.encoding)
         return _save(folder, tomli_w.dumps(document))
 
 
@@ -124,12 +138,13 @@ def train(
 
 def write_demo(workdir: PathLike) -> Path:
     """Copies the sample into WORKDIR/sample, with a workflow that can be edited."""
-    with locked(WorkDir(Path(workdir))):
+    folder = location(workdir)
+    with locked(WorkDir(folder)), _writable(folder) as local:
         for file in _SAMPLE.iterdir():
             if file.name != WORKFLOW:
-                shutil.copyfile(file, made(Path(workdir, "sample", file.name)))
+                shutil.copyfile(file, made(local / "sample" / file.name))
         text = (_SAMPLE / WORKFLOW).read_text(encoding="utf-8")
-        return _save(Path(workdir), text.replace("[data]\n", '[data]\nroot = "sample"\n'))
+        return _save(folder, text.replace("[data]\n", '[data]\nroot = "sample"\n'))
 
 
 def demo(workdir: PathLike = DEMO_WORKDIR, **options: Any) -> dict[str, Any]:
@@ -137,12 +152,12 @@ def demo(workdir: PathLike = DEMO_WORKDIR, **options: Any) -> dict[str, Any]:
     return run(write_demo(workdir), workdir, **options)
 
 
-def rehearse(write: Callable[[Path], Path], workdir: Path, overrides: Overrides = (), **options: Any) -> Statuses:
+def rehearse(write: Callable[[Path], Path], workdir: PathLike, overrides: Overrides = (), **options: Any) -> Statuses:
     """The dry run of a workflow that `write` would put in the work directory. It is written elsewhere instead."""
     with TemporaryDirectory(prefix="mtpipe-") as folder:
         workflow, changes = write(Path(folder)), parse_overrides(overrides)
-        texts = [path.relative_to(folder) for path in Path(folder).glob("*/*")]
-        if filecmp.cmpfiles(folder, workdir, texts, shallow=False)[0] == texts:
+        pairs = [(text, location(workdir) / text.relative_to(folder)) for text in Path(folder).glob("*/*")]
+        if all(old.is_file() and digest_file(old) == digest_file(new) for new, old in pairs):
             root = read_toml(workflow)[0]["data"].get("root", ".")
             changes = {"data.root": resolve(root, str(workdir))} | changes
         return dry_run(workflow, workdir, overrides=changes, **options)

@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from mtpipe.core.errors import InputError
+from mtpipe.core.files import location
 from mtpipe.core.settings.loading import Overrides, load_workflow
 from mtpipe.core.workdir import WorkDir
 from mtpipe.stages.graph import STAGES, Stage
@@ -25,10 +25,10 @@ Statuses = dict[str, dict[str, StageStatus]]  # by system, then by stage
 
 def status(workdir: PathLike) -> Statuses:
     """Compares the last run with its workflow file and its input files as they are now."""
-    directory = WorkDir(Path(workdir).absolute())
+    directory = WorkDir.at(workdir)
     record, running = directory.record(), is_running(directory)
     try:
-        workflow = load_workflow(Path(record["workflow"]), record["overrides"])
+        workflow = load_workflow(location(record["workflow"]), record["overrides"])
         plans = make_plans(workflow, directory, Selection.of(None, None, ()))
     except InputError as error:
         note = f"as last run; it cannot be checked: {error}"
@@ -77,8 +77,8 @@ def dry_run(
     force: str | Iterable[str] = (),
 ) -> Statuses:
     """What `run` would do with these arguments. Nothing is written."""
-    loaded, selection = load_workflow(Path(workflow), overrides), Selection.of(until, only, force)
-    directory = WorkDir(Path(workdir or default_workdir(loaded.path)).absolute())
+    loaded, selection = load_workflow(location(workflow), overrides), Selection.of(until, only, force)
+    directory = WorkDir.at(workdir or default_workdir(loaded.path))
     record = directory.record() if directory.exists() else {}
     for note in loaded.notes:
         logging.getLogger(__name__).warning(note)

@@ -6,25 +6,38 @@ import queue
 import threading
 import uuid
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from rich.progress import Progress
 
 from mtpipe.core.errors import MtpipeError
-from mtpipe.stages.job import Receipt, Task
-from mtpipe.workflow.cluster import connect
+from mtpipe.core.store import Receipt
+from mtpipe.stages.job import Task
 from mtpipe.workflow.progress import bar
 
 if TYPE_CHECKING:
     from distributed import Client
 
+Connect = Callable[[Callable[[], object]], AbstractContextManager["Client"]]
+
+ATTEMPTS = 3  # of a task that raises what mtpipe did not expect, as a passing fault of a disk or network does
 _TOPIC = "mtpipe"
+# Dask takes milliseconds over each of its own tasks. So in a very large step, one of them runs several of ours.
+_BUNDLES, _BUNDLES_PER_CORE = 256, 16
 
 
 class Stopped(Exception):
     """The run has ended, for a reason that is reported elsewhere."""
+
+
+class TaskFailed(Exception):
+    """Its cause is what the task raised."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(f"the task {task.name} failed")
+        self.task = task
 
 
 class _Forwarder(logging.Handler):
@@ -45,26 +58,32 @@ def _prepare_worker(pid: int) -> None:
     logger.propagate = False
 
 
-def _run(task: Task, driver: int) -> Receipt:
-    if os.getpid() != driver:
-        _prepare_worker(os.getpid())
-    return task.run()
+class _Bundle:
+    """Not a list or a dataclass, which Dask would search for futures."""
 
+    def __init__(self, tasks: list[Task], attempt: int = 1) -> None:
+        self.tasks, self.attempt, self._driver = tasks, attempt, os.getpid()
 
-def _raise_failure(future: Any, name: str) -> None:
-    from distributed import KilledWorker
+    def run(self) -> dict[str, Receipt]:
+        if os.getpid() != self._driver:
+            _prepare_worker(os.getpid())
+        return {task.name: task.run() for task in self.tasks}
 
-    try:
-        future.result()
-    except KilledWorker as error:
-        raise MtpipeError(
-            f"A task of {name} killed every worker that tried it. If memory ran out, use fewer --workers."
-        ) from error
+    def again(self, future: Any) -> list["_Bundle"]:
+        """What to try now that it has failed, if anything."""
+        from distributed import KilledWorker
+
+        error = future.exception()  # which raises if it was cancelled
+        if len(self.tasks) > 1:
+            return [_Bundle([task]) for task in self.tasks]
+        if self.attempt < ATTEMPTS and not isinstance(error, MtpipeError | KilledWorker):  # Dask has tried that again
+            return [_Bundle(self.tasks, self.attempt + 1)]
+        raise TaskFailed(self.tasks[0]) from error.with_traceback(future.traceback())
 
 
 class Tasks:
-    def __init__(self, where: Any, bars: Progress, stack: ExitStack) -> None:
-        self._where, self._bars, self._stack = where, bars, stack
+    def __init__(self, connect: Connect, bars: Progress, stack: ExitStack) -> None:
+        self._connect, self._bars, self._stack = connect, bars, stack
         self._client: Client | None = None
         self._lock, self._stopped, self._heard = threading.Lock(), threading.Event(), set[str]()
 
@@ -73,7 +92,7 @@ class Tasks:
             if self._stopped.is_set():
                 raise Stopped
             if self._client is None:
-                self._client = self._stack.enter_context(connect(self._where, meanwhile))
+                self._client = self._stack.enter_context(self._connect(meanwhile))
                 self._client.subscribe_topic(_TOPIC, self._hear)
                 self._stack.callback(self._client.unsubscribe_topic, _TOPIC)
             return self._client
@@ -88,28 +107,52 @@ class Tasks:
         self._stopped.set()
 
     def run(self, stage: str, step: str, tasks: list[Task]) -> list[Receipt]:
-        client, batch, finished = self.start(), uuid.uuid4().hex[:12], queue.SimpleQueue[Any]()
+        client, ended = self.start(), queue.SimpleQueue[Any]()
         name = stage if step == stage else f"{stage}.{step}"  # what the dashboard shows
-        keys = [(f"{name}-{batch}", index) for index in range(len(tasks))]
-        futures = client.map(_run, tasks, driver=os.getpid(), key=keys)
-        try:
+        waiting: dict[Any, _Bundle] = {}
+        finished = []
+
+        def submit(bundles: list[_Bundle]) -> None:
+            batch = f"{name}-{uuid.uuid4().hex[:12]}"
+            futures = client.map(_Bundle.run, bundles, key=[(batch, index) for index in range(len(bundles))])
+            waiting.update(zip(futures, bundles, strict=True))
             for future in futures:
-                future.add_done_callback(finished.put)
+                future.add_done_callback(ended.put)
+
+        cores = sum(client.nthreads().values()) if len(tasks) > _BUNDLES else 0
+        size = -(-len(tasks) // max(_BUNDLES, _BUNDLES_PER_CORE * cores))
+        try:
+            submit([_Bundle(tasks[start : start + size]) for start in range(0, len(tasks), size)])
             with bar(self._bars, name.replace(".", ": ").replace("_", " "), len(tasks)) as advance:
-                for _ in futures:
-                    future = self._next(finished)
-                    if future.status != "finished":
-                        _raise_failure(future, name)
-                    advance()
-            return list(client.gather(futures))
+                while waiting:
+                    future = self._next(ended)
+                    bundle = waiting.pop(future)
+                    if future.status in ("error", "cancelled"):
+                        submit(bundle.again(future))
+                    else:
+                        finished.append(future)
+                        advance(len(bundle.tasks))
+            receipts = {task: receipt for some in self._gather(client, finished) for task, receipt in some.items()}
+            return [receipts[task.name] for task in tasks]
         except BaseException:
-            client.cancel(futures)
+            client.cancel([*waiting, *finished])
             raise
 
-    def _next(self, finished: "queue.SimpleQueue[Any]") -> Any:
+    def _gather(self, client: "Client", futures: list[Any]) -> list[dict[str, Receipt]]:
+        """A result that has left with its worker is found again, which can wait for a new worker. So this can stop."""
+        import asyncio
+
+        async def gather() -> Any:
+            return await client.gather(futures, asynchronous=True)
+
+        ended = queue.SimpleQueue[Any]()
+        asyncio.run_coroutine_threadsafe(gather(), client.loop.asyncio_loop).add_done_callback(ended.put)
+        return list(self._next(ended).result())
+
+    def _next(self, ended: "queue.SimpleQueue[Any]") -> Any:
         while not self._stopped.is_set():
             try:
-                return finished.get(timeout=0.2)
+                return ended.get(timeout=0.2)
             except queue.Empty:
                 continue
         raise Stopped

@@ -1,0 +1,28 @@
+"""The `clean` command."""
+
+import logging
+from typing import Annotated
+
+from cyclopts import Parameter
+
+
+def clean(workdir: str, /, *, remove: Annotated[bool, Parameter(show_default=False)] = False) -> None:
+    """List the artifacts that the last run does not need, with their sizes.
+
+    Parameters
+    ----------
+    workdir
+        The work directory of a run.
+    remove
+        Delete them.
+    """
+    from rich.filesize import decimal
+
+    from mtpipe.workflow import cleaning
+
+    found = cleaning.clean(workdir, remove=remove)
+    for name, size in found:
+        print(f"{decimal(size):>10}  {name}")
+    total = decimal(sum(size for _, size in found))
+    outcome = f"Removed {total}." if remove else f"To delete these {total}, add --remove."
+    logging.getLogger(__name__).info(outcome if found else "The last run needs all that is there.")
