@@ -80,7 +80,7 @@ def in_workdir(system: System) -> StoredModel:
         logging.getLogger(__name__).warning(
             "The last run did not get as far as tuning. Using the model from before it."
         )
-    folders = {stage: system.workdir.artifact_path(stage, key) for stage, key in model["keys"].items()}
+    folders = {stage: system.workdir.artifact_folder(stage, key) for stage, key in model["keys"].items()}
     folders |= {f"prepare/{part}": folders["prepare"] / part for part in ("text", "vocab")}
     if "estimate" in folders:  # a model that was given has the words of its grammar
         folders["prepare/vocab"] = folders["estimate"] / "vocab"
