@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from mtpipe.model.translator import Translation as Translation
     from mtpipe.model.translator import Translator as Translator
     from mtpipe.syntax.parser import Parser as Parser
+    from mtpipe.workflow.cleaning import clean as clean
     from mtpipe.workflow.comparing import compare as compare
     from mtpipe.workflow.runner import run as run
     from mtpipe.workflow.starters import demo as demo
@@ -26,6 +27,7 @@ _MODULES = {
     "model.export": ("export", "read_rules"),
     "model.translator": ("Translation", "Translator"),
     "syntax.parser": ("Parser",),
+    "workflow.cleaning": ("clean",),
     "workflow.comparing": ("compare",),
     "workflow.runner": ("run",),
     "workflow.starters": ("demo", "train"),

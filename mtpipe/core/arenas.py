@@ -60,11 +60,14 @@ class Arenas:
         self._table = np.zeros((len(self._declared), 3), np.int64)
         self._address = self._table.ctypes.data
         self._arrays: dict[str, NDArray[Any]] = {}
-        for name, arena in self._declared.items():
-            if name in given:
-                self._place(name, np.ascontiguousarray(given[name], arena.dtype), given[name].size)
-            else:
-                self._place(name, np.empty(arena.capacity, arena.dtype), 0)
+        self._sizes = np.array([arena.dtype.itemsize for arena in self._declared.values()])
+        for name in self._declared.keys() - given.keys():
+            self._place(name, np.empty(self._declared[name].capacity, self._declared[name].dtype), 0)
+        self.wrap(**given)
+
+    def wrap(self, **given: NDArray[Any]) -> None:
+        for name, array in given.items():
+            self._place(name, np.ascontiguousarray(array, self._declared[name].dtype), array.size)
 
     def _place(self, name: str, array: NDArray[Any], length: int) -> None:
         self._arrays[name] = array
@@ -79,7 +82,7 @@ class Arenas:
 
     def size(self) -> int:
         """The bytes in use."""
-        return int(self._table[:, _LENGTH] @ [arena.dtype.itemsize for arena in self._declared.values()])
+        return int(self._table[:, _LENGTH] @ self._sizes)
 
     def _grow(self) -> None:
         for name, (_, length, capacity) in zip(self._declared, self._table.tolist(), strict=True):

@@ -24,6 +24,9 @@ _ITEM = np.dtype(
         ("labels", np.int64),  # bit n is set if it has an entry whose label is n modulo 64
         ("entry", np.int32),
         ("arc", np.int32),
+        ("state", np.int32),
+        ("start", np.int32),
+        ("end", np.int32),
         ("promise", np.float32),  # the weighted `opening_gain`, which it is ranked with
     ],
     align=True,
@@ -38,15 +41,21 @@ _ENTRY = np.dtype(
     ]
 )
 _ARC = np.dtype(
-    [("option", np.int32), ("first_tail", np.int32), ("next", np.int32), ("gain", np.float32), ("gaps", np.int32)]
+    [
+        *((name, np.int32) for name in ("option", "dotted", "first_tail", "gaps", "next")),  # glue's `dotted` is NONE
+        ("score", np.float32),  # of the option's words, of joining them to its gaps, and of the lattice's words
+    ]
 )
 _DOTTED = np.dtype(
     [
         ("node", np.int64),  # the trie node that matches its span
         ("after_gap", np.int64),  # that node's child by a gap
-        ("options", np.int32),  # the directory of the node's options, or NONE
+        ("match", np.int32),  # NONE if the node has no rules
         ("gaps", np.int32),
-        ("inside", np.float32),  # the first pass's, summed over the cells under its gaps
+        ("inside", np.float32),  # the first pass's, summed over the cells under its gaps, with `path`
+        ("path", np.float32),  # the weighted score of its words in the lattice
+        ("word", np.int32),  # the last of those, or NONE
+        ("before_word", np.int32),  # the dotted rule that has the words before that one
         ("filler", np.int32),  # the cell under its last gap
         ("previous", np.int32),  # the dotted rule that has the gaps before that one
     ],
@@ -63,15 +72,15 @@ _CELL = np.dtype(
         ("end_dotted", np.int32),
     ]
 )
-_CUBE = np.dtype([("options", np.int32), ("first_side", np.int32), ("gaps", np.int32)])
+_CUBE = np.dtype([*((name, np.int32) for name in ("options", "dotted", "first_side", "gaps")), ("path", np.float32)])
 _LARGE = 1 << 20
 
 
 class Chart(Arenas):
     items = Arena(_ITEM, _LARGE)
-    states = Arena(STATE, _LARGE)  # one for each item
+    states = Arena(STATE, 2 * _LARGE)
     entries = Arena(_ENTRY, 4 * _LARGE)
-    arcs = Arena(_ARC, _LARGE)  # `gain` is from joining the LM states, in base 10
+    arcs = Arena(_ARC, _LARGE)
     tails = Arena(np.int32, 2 * _LARGE)
     cells = Arena(_CELL)  # by end and length
     prefixes = Arena(_PREFIX)  # by end
@@ -109,9 +118,9 @@ def gap_scores(chart: Chart, option: Record, item: Record, label: int) -> tuple[
 
 
 @bare_inline
-def inside(chart: Chart, loaded: Options, rule: Record, arc: Record, local: np.float32) -> np.float32:
+def inside(chart: Chart, loaded: Options, rule: Record, arc: Record) -> np.float32:
     """The best score of one rule of an arc's option."""
-    score = rule.score + local
+    score = rule.score + arc.score
     for k in range(arc.gaps):
         item = chart.items[chart.tails[arc.first_tail + k]]
         matched, mismatched = gap_scores(

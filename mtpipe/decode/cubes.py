@@ -15,9 +15,9 @@ from mtpipe.core.arrays import Record, as_int
 from mtpipe.core.jit import bare_helper, bare_inline
 from mtpipe.decode import ranking
 from mtpipe.decode.chart import IMPOSSIBLE, Chart, entry_of, inside
-from mtpipe.decode.options import ANY, Translations, local_score, promise
+from mtpipe.decode.options import ANY, Translations, promise
 from mtpipe.decode.ranking import NONE, Rankings
-from mtpipe.lm.state import clear, join, signature
+from mtpipe.lm.state import copy_state, join, new_state, signature
 
 _CUBE, _MOVED, _OPTION, _FIRST_GAP = range(4)  # the layout of a corner
 _INHERITED = np.float32(0.5)
@@ -26,6 +26,8 @@ _INHERITED = np.float32(0.5)
 class Effort(NamedTuple):
     """How one cell is searched."""
 
+    start: int
+    end: int
     pops: int
     beam: np.float32
     opening: np.float32  # the chance that its items open the translation
@@ -33,14 +35,15 @@ class Effort(NamedTuple):
 
 
 @bare_helper
-def add_cube(known: Translations, chart: Chart, ranked: Rankings, options: int, gaps: int) -> None:
+def add_cube(known: Translations, chart: Chart, ranked: Rankings, options: int, dotted: int, gaps: int) -> None:
     """Queues the best corner of a list of options and the last `gaps` lists in `chart.sides`."""
     index, corner = chart.cubes.new(1), chart.corners.new(_FIRST_GAP + gaps)
     cube = chart.cubes[index]
     cube.options, cube.first_side, cube.gaps = options, len(chart.sides) - gaps, gaps
+    cube.dotted, cube.path = dotted, 0 if dotted == NONE else chart.dotted[dotted].path
     place = known.rankings.lists[options].first
     chart.corners[corner + _CUBE], chart.corners[corner + _MOVED], chart.corners[corner + _OPTION] = index, 0, place
-    score = known.rankings.ranked[place].score
+    score = known.rankings.ranked[place].score + cube.path
     for k in range(gaps):
         place = chart.corners[corner + _FIRST_GAP + k] = ranked.lists[chart.sides[cube.first_side + k]].first
         score += ranked.ranked[place].score
@@ -48,18 +51,20 @@ def add_cube(known: Translations, chart: Chart, ranked: Rankings, options: int, 
 
 
 @bare_inline
-def _join_pieces(known: Translations, chart: Chart, arc: Record, index: int) -> None:
-    """Works out the state that an arc gives, and the gain."""
-    loaded, option = known.loaded, known.loaded.options[arc.option]
-    arc.gain = 0
-    clear(chart.states[index])
+def _join_pieces(known: Translations, chart: Chart, arc: Record) -> int:
+    """Adds what joining its pieces gains to an arc's score, and returns the state that it gives."""
+    loaded, option, index = known.loaded, known.loaded.options[arc.option], new_state(known.lm, chart.states)
     for at in range(option.first_piece, option.end_piece):
         piece = loaded.pieces[at]
-        part = loaded.states[piece] if piece >= 0 else chart.states[chart.tails[arc.first_tail + ~piece]]
-        if at == option.first_piece:
-            chart.states[index] = part
+        if piece >= 0:
+            part = loaded.states[piece]
         else:
-            arc.gain += join(known.lm, chart.states[index], part)
+            part = chart.states[chart.items[chart.tails[arc.first_tail + ~piece]].state]
+        if at == option.first_piece:
+            copy_state(known.lm, chart.states, index, part)
+        else:
+            arc.score += join(known.lm, chart.states[index], part)
+    return index
 
 
 @bare_inline
@@ -71,28 +76,29 @@ def _new_entry(chart: Chart, label: int, following: int) -> int:
 
 
 @bare_inline
-def _item_for(chart: Chart, key: int, first_item: int) -> Record:
+def _item_for(chart: Chart, state: int, key: int, first_item: int) -> Record:
     """The cell's item with the newest state, which is dropped if there is one already."""
     slot = key & (len(chart.slots) - 1)
     while chart.slots[slot] >= first_item:
         if chart.items[chart.slots[slot]].signature == key:
-            chart.states.truncate(len(chart.items))
+            chart.states.truncate(state)
             return chart.items[chart.slots[slot]]
         slot = (slot + 1) & (len(chart.slots) - 1)
     chart.slots[slot] = chart.items.new(1)
     item = chart.items[chart.slots[slot]]
     item.signature, item.labels, item.arc, item.entry = key, 0, NONE, _new_entry(chart, ANY, NONE)
+    item.state = state
     return item
 
 
 @bare_inline
 def _add_arc(known: Translations, chart: Chart, item: Record, arc: Record) -> np.float32:
     """Lets every rule of the arc's option raise the item's entries, and returns the best one's score."""
-    loaded, search, option = known.loaded, known.model.search[0], known.loaded.options[arc.option]
+    loaded, option = known.loaded, known.loaded.options[arc.option]
     arc.next, item.arc = item.arc, len(chart.arcs) - 1
-    overall, local, best = chart.entries[item.entry], local_score(search, option, arc.gain), IMPOSSIBLE
+    overall, best = chart.entries[item.entry], IMPOSSIBLE
     for at in range(option.first_rule, option.end_rule):
-        score = inside(chart, loaded, loaded.rules[at], arc, local)
+        score = inside(chart, loaded, loaded.rules[at], arc)
         best, lhs = max(best, score), loaded.labels[loaded.rules[at].first_label]
         if lhs != ANY:
             entry = entry_of(chart, item, lhs)
@@ -130,16 +136,17 @@ def fill(known: Translations, chart: Chart, ranked: Rankings, effort: Effort) ->
         chart.queue.truncate(heap.pop(chart.queue, len(chart.queue)))
         arc, chosen = chart.arcs[chart.arcs.new(1)], known.rankings.ranked[chart.corners[corner + _OPTION]]
         arc.option, arc.first_tail = chosen.payload, len(chart.tails)
-        arc.gaps = chart.cubes[chart.corners[corner + _CUBE]].gaps
-        expected = chosen.score
+        cube = chart.cubes[chart.corners[corner + _CUBE]]
+        arc.gaps, arc.dotted, arc.score = cube.gaps, cube.dotted, known.loaded.options[arc.option].score + cube.path
+        expected = chosen.score + cube.path
         for k in range(arc.gaps):
             filler = ranked.ranked[chart.corners[corner + _FIRST_GAP + k]]
             chart.tails.append(filler.payload)
             expected += filler.score
-        state = chart.states.new(1)
-        _join_pieces(known, chart, arc, state)
-        item = _item_for(chart, 0 if effort.merge_all else signature(chart.states[state]), first_item)
+        state = _join_pieces(known, chart, arc)
+        item = _item_for(chart, state, 0 if effort.merge_all else signature(known.lm, chart.states[state]), first_item)
         if item.arc == NONE:
+            item.start, item.end = effort.start, effort.end
             item.promise = promise(known, chart.states[state], effort.opening)
         score = _add_arc(known, chart, item, arc) + item.promise
         best = max(best, score)

@@ -10,7 +10,7 @@ import numpy as np
 from mtpipe.core.arenas import Arena
 from mtpipe.core.arrays import Record
 from mtpipe.core.jit import bare_helper
-from mtpipe.lm.state import Scorer, join, left_signature
+from mtpipe.lm.state import Scorer, join_in, left_signature
 
 NEVER, ANYWHERE, FIRST_SPAN, WHOLE_INPUT = np.array([0, 0.1, 0.6, 0.95], np.float32)  # chances, by the source span
 MEMO_SIZE = 1 << 15
@@ -19,7 +19,7 @@ MEMO = np.dtype([("key", np.int64), ("ratio", np.float32)], align=True)  # how m
 
 @bare_helper
 def opening_gain(lm: Scorer, memo: Arena, begin: Record, state: Record, chance: np.float32) -> np.float32:
-    """The expected gain, in base 10. `begin` is the state of <s>."""
+    """The first model's expected gain, in base 10. `begin` is the state of <s>."""
     if chance == NEVER or state.left_length == 0:
         return np.float32(0)
     key = np.int64(left_signature(state))
@@ -27,5 +27,6 @@ def opening_gain(lm: Scorer, memo: Arena, begin: Record, state: Record, chance: 
     if known.key != key:
         spare = len(lm.scratch) - 1
         lm.scratch[spare] = begin
-        known.key, known.ratio = key, np.float32(10) ** min(join(lm, lm.scratch[spare], state), np.float32(30))
+        gain = join_in(lm, lm.calls[0], lm.scratch[spare], state)
+        known.key, known.ratio = key, np.float32(10) ** min(gain, np.float32(30))
     return np.float32(np.log10(chance * known.ratio + (np.float32(1) - chance)))

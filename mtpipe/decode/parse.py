@@ -9,64 +9,72 @@
 
 import numpy as np
 
-from mtpipe.core.arrays import I64, Record, Records, as_int
+from mtpipe.core.arrays import Record, as_int
 from mtpipe.core.jit import bare_helper, bare_inline
 from mtpipe.decode.chart import IMPOSSIBLE, Chart, cell_at
-from mtpipe.decode.options import Translations, copy_option, options_at
+from mtpipe.decode.loading import match_at
+from mtpipe.decode.options import Source, Translations, copy_match, offered_match
 from mtpipe.decode.ranking import NONE
 from mtpipe.grammar.packed import NO_NODE, ROOT, gap_child, word_child
 
-WORD = np.dtype(
-    [
-        ("start", np.int32),  # the position that it leaves
-        ("source", np.int32),  # its id in the source vocabulary, or negative
-        ("target", np.int32),  # the id that it has in the output, if it is copied there
-        ("lm_index", np.int32),
-    ]
-)
+
+@bare_inline
+def _add_dotted(known: Translations, chart: Chart, node: int, shorter: int) -> Record:
+    """A dotted rule with the words and gaps of a shorter one, if any, to which the caller adds the last."""
+    index = chart.dotted.new(1)
+    dotted, before = chart.dotted[index], chart.dotted[max(0, index - 1)]
+    if shorter == NONE:
+        dotted.gaps = dotted.inside = dotted.path = 0
+        dotted.filler = dotted.previous = dotted.word = dotted.before_word = NONE
+    else:
+        chart.dotted[index] = chart.dotted[shorter]
+    if node == NO_NODE:
+        dotted.after_gap, dotted.match = NO_NODE, NONE
+    elif index and before.node == node:  # the same side with its gaps elsewhere, as is common
+        dotted.after_gap, dotted.match = before.after_gap, before.match
+    else:
+        dotted.after_gap = gap_child(known.grammar, node)
+        dotted.match = match_at(known, node) if known.grammar.nodes[node].rules else NONE
+    dotted.node = node
+    return dotted
+
+
+@bare_helper
+def _add_word(known: Translations, chart: Chart, node: int, shorter: int, source: Source, word: int) -> Record:
+    dotted, score = _add_dotted(known, chart, node, shorter), source.words[word].score
+    score *= known.model.search[0].path_weight
+    dotted.word, dotted.before_word = word, shorter
+    dotted.path, dotted.inside = dotted.path + score, dotted.inside + score
+    return dotted
 
 
 @bare_inline
-def _add_dotted(known: Translations, chart: Chart, node: int, filler: int, previous: int) -> None:
-    dotted = chart.dotted[chart.dotted.new(1)]
-    dotted.node, dotted.filler, dotted.previous, dotted.options = node, filler, previous, NONE
-    dotted.gaps = dotted.inside = 0
-    if filler != NONE:
-        dotted.gaps, dotted.inside = 1, chart.cells[filler].inside
-    if previous != NONE:
-        dotted.gaps += chart.dotted[previous].gaps
-        dotted.inside += chart.dotted[previous].inside
-    before = chart.dotted[max(0, len(chart.dotted) - 2)]
-    if len(chart.dotted) > 1 and before.node == node:  # the same side with its gaps elsewhere, as is common
-        dotted.after_gap, dotted.options = before.after_gap, before.options
-    elif node == NO_NODE:
-        dotted.after_gap = NO_NODE
-    else:
-        dotted.after_gap = gap_child(known.grammar, node)
-        dotted.options = options_at(known, node) if known.grammar.nodes[node].rules else NONE
+def _add_gap(known: Translations, chart: Chart, node: int, shorter: int, filler: int) -> None:
+    dotted = _add_dotted(known, chart, node, shorter)
+    dotted.filler, dotted.previous = filler, shorter
+    dotted.gaps, dotted.inside = dotted.gaps + 1, dotted.inside + chart.cells[filler].inside
 
 
-@bare_helper
-def _open_with_word(known: Translations, chart: Chart, word: Record) -> None:
-    node = word_child(known.grammar, ROOT, word.source)
+@bare_inline
+def _open_with_word(known: Translations, chart: Chart, source: Source, word: int, may_copy: bool) -> None:
+    node = word_child(known.grammar, ROOT, source.words[word].source)
     if node != NO_NODE:
-        _add_dotted(known, chart, node, NONE, NONE)
-    if node == NO_NODE or not known.grammar.nodes[node].rules or known.model.search[0].copy_all:
-        _add_dotted(known, chart, NO_NODE, NONE, NONE)
-        chart.dotted[len(chart.dotted) - 1].options = copy_option(known, as_int(word.target), as_int(word.lm_index))
+        _add_word(known, chart, node, as_int(NONE), source, word)
+    if may_copy and (node == NO_NODE or not known.grammar.nodes[node].rules or known.model.search[0].copy_all):
+        copied = _add_word(known, chart, as_int(NO_NODE), as_int(NONE), source, word)
+        copied.match = copy_match(known, source.words[word])
 
 
-@bare_helper
-def _advance_by_word(known: Translations, chart: Chart, start: int, word: Record) -> None:
-    before = chart.cells[cell_at(known.model.search[0], start, word.start)]
+@bare_inline
+def _advance_by_word(known: Translations, chart: Chart, start: int, source: Source, word: int) -> None:
+    before = chart.cells[cell_at(known.model.search[0], start, source.words[word].start)]
     parent = node = NO_NODE
     for index in range(before.first_dotted, before.end_dotted):
-        dotted = chart.dotted[index]
-        if dotted.node != parent:
-            parent = dotted.node
-            node = NO_NODE if parent == NO_NODE else word_child(known.grammar, parent, word.source)
+        if chart.dotted[index].node != parent:
+            parent = chart.dotted[index].node
+            node = NO_NODE if parent == NO_NODE else word_child(known.grammar, parent, source.words[word].source)
         if node != NO_NODE:
-            _add_dotted(known, chart, node, as_int(dotted.filler), as_int(dotted.previous))
+            _add_word(known, chart, node, as_int(index), source, word)
 
 
 @bare_inline
@@ -76,37 +84,40 @@ def _advance_by_gaps(known: Translations, chart: Chart, start: int, end: int) ->
         before, filler = chart.cells[cell_at(search, start, middle)], cell_at(search, middle, end)
         for index in range(before.first_dotted, before.end_dotted if chart.cells[filler].inside > IMPOSSIBLE else 0):
             if chart.dotted[index].after_gap != NO_NODE:
-                _add_dotted(known, chart, chart.dotted[index].after_gap, filler, index)
+                _add_gap(known, chart, chart.dotted[index].after_gap, index, filler)
 
 
 @bare_inline
 def best_through(known: Translations, dotted: Record) -> np.float32:
-    """The first pass's score of a dotted rule that has options."""
-    return np.float32(dotted.inside + known.rankings.directories[dotted.options].best)
+    """The first pass's score of a dotted rule that has a match."""
+    return np.float32(dotted.inside + known.loaded.matches[dotted.match].best)
 
 
 @bare_helper
-def parse(known: Translations, chart: Chart, first_word: I64, words: Records) -> None:
-    search, unary = known.model.search[0], gap_child(known.grammar, ROOT)
-    chart.cells.new(len(first_word) * search.max_span)
-    for end in range(1, len(first_word)):
+def parse(known: Translations, chart: Chart, source: Source) -> None:
+    search, unary, positions = known.model.search[0], gap_child(known.grammar, ROOT), len(source.first_word)
+    chart.cells.new(positions * search.max_span)
+    for end in range(1, positions):
         for start in range(end - 1, max(0, end - search.max_span) - 1, -1):
             cell = chart.cells[cell_at(search, start, end)]
             cell.first_dotted, cell.inside, cell.slack, cell.items = len(chart.dotted), IMPOSSIBLE, 0, NONE
-            for at in range(first_word[end - 1], first_word[end]):
-                if words[at].start == start:
-                    _open_with_word(known, chart, words[at])
-                elif words[at].start > start:
-                    _advance_by_word(known, chart, start, words[at])
+            offered = offered_match(known, source, start, end)
+            if offered != NONE:
+                _add_dotted(known, chart, NO_NODE, NONE).match = offered
+            for word in range(source.first_word[end - 1], source.first_word[end]):
+                if source.words[word].start == start:
+                    _open_with_word(known, chart, source, word, offered == NONE)
+                elif source.words[word].start > start:
+                    _advance_by_word(known, chart, start, source, word)
             _advance_by_gaps(known, chart, start, end)
             for index in range(cell.first_dotted, len(chart.dotted)):
-                if chart.dotted[index].options != NONE:
+                if chart.dotted[index].match != NONE:
                     cell.inside = max(cell.inside, best_through(known, chart.dotted[index]))
             cell.end_matches = len(chart.dotted)
             if cell.inside > IMPOSSIBLE and unary != NO_NODE:
-                _add_dotted(known, chart, unary, cell_at(search, start, end), NONE)
+                _add_gap(known, chart, unary, NONE, cell_at(search, start, end))
             cell.end_dotted = len(chart.dotted)
-    for _ in range(len(first_word)):
+    for _ in range(positions):
         chart.prefixes[chart.prefixes.new(1)].slack = 0
 
 
@@ -129,7 +140,7 @@ def find_slack(known: Translations, chart: Chart) -> None:
             slack = prefixes[end].slack + (prefixes[end].inside - glued)
             prefixes[start].slack, cell.slack = min(prefixes[start].slack, slack), min(cell.slack, slack)
             for index in range(cell.first_dotted, cell.end_matches):
-                if chart.dotted[index].options != NONE:
+                if chart.dotted[index].match != NONE:
                     slack, holder = cell.slack + (cell.inside - best_through(known, chart.dotted[index])), index
                     for _ in range(chart.dotted[index].gaps):
                         filler, holder = chart.cells[chart.dotted[holder].filler], chart.dotted[holder].previous

@@ -9,13 +9,14 @@
 
 import numpy as np
 
-from mtpipe.core.arrays import I64, Record, Records, as_int
+from mtpipe.core.arrays import Record, as_int
 from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
 from mtpipe.decode import ranking
 from mtpipe.decode.chart import Chart, cell_at
 from mtpipe.decode.cubes import Effort, add_cube, fill, rank_items
+from mtpipe.decode.loading import options_of
 from mtpipe.decode.opening import ANYWHERE, FIRST_SPAN, NEVER, WHOLE_INPUT
-from mtpipe.decode.options import BEGIN, END, FIRST_GLUE, GLUE, Model, Options, Translations, reset
+from mtpipe.decode.options import BEGIN, END, FIRST_GLUE, GLUE, TOP, Model, Options, Source, Translations, reset
 from mtpipe.decode.parse import best_through, find_slack, parse
 from mtpipe.decode.ranking import NONE, Rankings
 from mtpipe.grammar.packed import Packed
@@ -33,15 +34,19 @@ def _any_list(ranked: Rankings, directory: int) -> int:
 
 
 @bare_helper
-def _add_cubes(known: Translations, chart: Chart, ranked: Rankings, dotted: Record) -> None:
+def _add_cubes(known: Translations, chart: Chart, ranked: Rankings, index: int) -> None:
     """Queues a cube for each list of the dotted rule's options whose gaps can all be filled."""
-    labels, gaps, holder = known.loaded.labels, as_int(dotted.gaps), dotted
+    dotted = holder = chart.dotted[index]
+    labels, gaps = known.loaded.labels, as_int(dotted.gaps)
     fillers = chart.sides.new(gaps)  # each gap's directory
     for k in range(gaps - 1, -1, -1):
         chart.sides[fillers + k], holder = chart.cells[holder.filler].items, chart.dotted[max(holder.previous, 0)]
         if chart.sides[fillers + k] == NONE:
             return
-    directory, strict = known.rankings.directories[dotted.options], known.model.search[0].strict
+    directory, strict = (
+        known.rankings.directories[options_of(known, as_int(dotted.match))],
+        known.model.search[0].strict,
+    )
     for options in range(directory.first_list, directory.end_list):
         first_label, possible = known.rankings.lists[options].key, True
         for k in range(gaps if strict else 0):
@@ -52,14 +57,14 @@ def _add_cubes(known: Translations, chart: Chart, ranked: Rankings, dotted: Reco
             chart.sides.append(side)
             possible &= side != NONE
         if possible:
-            add_cube(known, chart, ranked, options, gaps)
+            add_cube(known, chart, ranked, as_int(options), index, gaps)
 
 
 @bare_inline
-def _effort(search: Record, slack: np.float32, pops: int, opening: np.float32) -> Effort:
+def _effort(search: Record, start: int, end: int, slack: np.float32, pops: int, opening: np.float32) -> Effort:
     share = slack / search.beam
     beam = np.float32(search.beam * max(0, 1 - share / _HOPELESS))
-    return Effort(min(pops, _FEWEST + round(pops * np.exp(-_THRIFT * share))), beam, opening, False)
+    return Effort(start, end, min(pops, _FEWEST + round(pops * np.exp(-_THRIFT * share))), beam, opening, False)
 
 
 @bare_helper
@@ -74,19 +79,19 @@ def _fill_cell(known: Translations, chart: Chart, ranked: Rankings, start: int, 
     search, first_item = known.model.search[0], len(chart.items)
     cell = chart.cells[cell_at(search, start, end)]
     if end - start == len(chart.prefixes) - 1:
-        effort = _effort(search, cell.slack, _WIDER * search.pop_limit, WHOLE_INPUT)
+        effort = _effort(search, start, end, cell.slack, _WIDER * search.pop_limit, WHOLE_INPUT)
     else:
-        effort = _effort(search, cell.slack, search.pop_limit, ANYWHERE if start else FIRST_SPAN)
+        effort = _effort(search, start, end, cell.slack, search.pop_limit, ANYWHERE if start else FIRST_SPAN)
     for index in range(cell.first_dotted, cell.end_matches):
         dotted = chart.dotted[index]
-        if dotted.options != NONE:
+        if dotted.match != NONE:
             slack = cell.slack + (cell.inside - best_through(known, dotted))
             if not search.multi_pass or slack <= search.beam or end - start == 1:
-                _add_cubes(known, chart, ranked, dotted)
+                _add_cubes(known, chart, ranked, as_int(index))
     cell.items = _pop_items(known, chart, ranked, effort)
-    if cell.end_dotted > cell.end_matches and chart.dotted[cell.end_matches].options != NONE:
+    if cell.end_dotted > cell.end_matches and chart.dotted[cell.end_matches].match != NONE:
         for _ in range(search.max_chain):
-            _add_cubes(known, chart, ranked, chart.dotted[cell.end_matches])
+            _add_cubes(known, chart, ranked, as_int(cell.end_matches))
             cell.items = _pop_items(known, chart, ranked, effort)
         cell.items = rank_items(known, chart, ranked, first_item, effort.beam)
 
@@ -98,7 +103,7 @@ def _add_own_cube(known: Translations, chart: Chart, ranked: Rankings, rule: int
         if side != NONE:
             chart.sides.append(side)
     options = known.rankings.directories[known.loaded.own[rule - BEGIN]].first_list
-    add_cube(known, chart, ranked, as_int(options), len(chart.sides) - first_side)
+    add_cube(known, chart, ranked, as_int(options), as_int(NONE), len(chart.sides) - first_side)
 
 
 @bare_kernel
@@ -110,22 +115,21 @@ def search_chart(
     rankings: Rankings,
     chart: Chart,
     ranked: Rankings,
-    first_word: I64,
-    words: Records,
+    source: Source,
 ) -> None:
-    """Fills an empty chart, whose last item is then the goal. Words first_word[n] to first_word[n + 1] end at n + 1."""
+    """Fills an empty chart, whose last item is then the goal."""
     known, search, none = Translations(grammar, lm, model, loaded, rankings), model.search[0], as_int(NONE)
     if not len(loaded.own):
         reset(known)
-    parse(known, chart, first_word, words)
+    parse(known, chart, source)
     if search.multi_pass:
         find_slack(known, chart)
-    slots = 16
+    slots, last = 16, len(chart.prefixes) - 1
     while slots < 2 * _WIDER * search.pop_limit:
         slots *= 2
     chart.slots.fill(slots, NONE)
     _add_own_cube(known, chart, ranked, as_int(BEGIN), none, none)
-    for end in range(len(first_word)):
+    for end in range(last + 1):
         earliest = max(0, end - search.max_span)
         for start in range(end - 1, earliest - 1, -1):
             _fill_cell(known, chart, ranked, start, end)
@@ -133,8 +137,9 @@ def search_chart(
             prefix = as_int(chart.prefixes[start].items)
             piece = _any_list(ranked, chart.cells[cell_at(search, start, end)].items)
             if prefix != NONE and piece != NONE:
-                _add_own_cube(known, chart, ranked, GLUE if start else FIRST_GLUE, prefix, piece)
-        effort = _effort(search, chart.prefixes[end].slack, _WIDER * search.pop_limit, NEVER)
+                glue = GLUE if start else TOP if end == last else FIRST_GLUE
+                _add_own_cube(known, chart, ranked, glue, prefix, piece)
+        effort = _effort(search, 0, end, chart.prefixes[end].slack, _WIDER * search.pop_limit, NEVER)
         chart.prefixes[end].items = _any_list(ranked, _pop_items(known, chart, ranked, effort))
-    _add_own_cube(known, chart, ranked, as_int(END), as_int(chart.prefixes[len(first_word) - 1].items), none)
-    fill(known, chart, ranked, Effort(_WIDER * search.pop_limit, search.beam, NEVER, True))
+    _add_own_cube(known, chart, ranked, as_int(END), as_int(chart.prefixes[last].items), none)
+    fill(known, chart, ranked, Effort(0, last, _WIDER * search.pop_limit, search.beam, NEVER, True))

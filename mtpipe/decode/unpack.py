@@ -7,21 +7,25 @@ exactly nothing, because its score is computed here just as the search computed 
 
 import numpy as np
 
-from mtpipe.core.arenas import Arena, Arenas
 from mtpipe.core.arrays import Record
 from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
 from mtpipe.decode.chart import IMPOSSIBLE, Chart, entry_of, gap_scores, inside
-from mtpipe.decode.options import ANY, Model, Options, local_score
+from mtpipe.decode.features import Origins
+from mtpipe.decode.options import ANY, Model, Options
 from mtpipe.decode.ranking import NONE
 from mtpipe.forest.forest import Forest
 
-EDGE = np.dtype(
-    [("rule", np.int64), ("lm", np.float32), *((name, np.int32) for name in ("unknown", "mismatches", "reorders"))]
-)
+_FEW_GAPS = 4  # with more, an edge departs from the best choice of matches and mismatches in one gap at most
 
 
-class Origins(Arenas):
-    edges = Arena(EDGE)  # what the features of each edge of the forest are made of
+@bare_inline
+def _best_mismatches(chart: Chart, loaded: Options, rule: Record, arc: Record) -> int:
+    mismatched = 0
+    for k in range(arc.gaps):
+        item, label = chart.items[chart.tails[arc.first_tail + k]], loaded.labels[rule.first_label + 1 + k]
+        as_match, as_mismatch = gap_scores(chart, loaded.options[arc.option], item, label)
+        mismatched |= (as_mismatch > as_match) << k
+    return mismatched
 
 
 @bare_inline
@@ -47,28 +51,30 @@ def _tail(chart: Chart, loaded: Options, rule: Record, arc: Record, mismatched: 
 
 
 @bare_inline
-def _write_edge(
-    chart: Chart,
-    search: Record,
-    loaded: Options,
-    rule: Record,
-    arc: Record,
-    mismatched: int,
-    out: Forest,
-    origins: Origins,
-) -> None:
-    option, edge = loaded.options[arc.option], origins.edges[origins.edges.new(1)]
-    edge.rule, edge.lm, edge.unknown, edge.mismatches = rule.id, option.lm + arc.gain, option.unknown, 0
-    edge.reorders = option.reorders
+def _write_edge(chart: Chart, loaded: Options, rule: Record, arc: Record, mismatched: int, out: Forest) -> int:
+    """Returns the number of its mismatches."""
+    option, mismatches = loaded.options[arc.option], 0
     for k in range(arc.gaps):
         out.tails.append(_tail(chart, loaded, rule, arc, mismatched, k).node)
-        edge.mismatches += mismatched >> k & 1
+        mismatches += mismatched >> k & 1
     for at in range(option.first_symbol, option.end_symbol):
         out.symbols.append(loaded.symbols[at])
-    penalty = edge.mismatches * option.mismatch if edge.mismatches else 0
-    out.score.append(rule.score + local_score(search, option, arc.gain) + penalty)
+    out.score.append(rule.score + arc.score + (mismatches * option.mismatch if mismatches else 0))
     out.first_tail.append(len(out.tails))
     out.first_symbol.append(len(out.symbols))
+    return mismatches
+
+
+@bare_inline
+def _write_origin(chart: Chart, item: Record, rule: Record, arc: Record, origins: Origins) -> None:
+    origins.rules.append(rule.id)
+    origins.spans.append(item.start)
+    origins.spans.append(item.end)
+    holder = arc.dotted
+    while holder != NONE and chart.dotted[holder].word != NONE:
+        origins.words.append(chart.dotted[holder].word)
+        holder = chart.dotted[holder].before_word
+    origins.first_word.append(len(origins.words))
 
 
 @bare_helper
@@ -88,17 +94,22 @@ def _visit(
     while at != NONE:
         arc = chart.arcs[at]
         option = loaded.options[arc.option]
-        local = local_score(search, option, arc.gain)
         for index in range(option.first_rule, option.end_rule):
             rule = loaded.rules[index]
             if head.label != ANY and head.label != loaded.labels[rule.first_label]:
                 continue
-            least = head.slack + (head.score - inside(chart, loaded, rule, arc, local))
-            choices = 1 << arc.gaps if search.labelled and not search.strict else 1
-            for mismatched in range(choices if least <= margin else 0):
+            least = head.slack + (head.score - inside(chart, loaded, rule, arc))
+            soft, many = search.labelled and not search.strict, arc.gaps > _FEW_GAPS
+            choices = 1 if not soft else 1 + arc.gaps if many else 1 << arc.gaps
+            for choice in range(choices if least <= margin else 0):
+                mismatched = _best_mismatches(chart, loaded, rule, arc) ^ (1 << choice >> 1) if many else choice
                 slack = least + _loss(chart, loaded, rule, arc, mismatched)
                 if slack <= margin and write:
-                    _write_edge(chart, search, loaded, rule, arc, mismatched, out, origins)
+                    mismatches = _write_edge(chart, loaded, rule, arc, mismatched, out)
+                    _write_origin(chart, item, rule, arc, origins)
+                    if soft:
+                        origins.columns.append(mismatches)
+                        origins.columns.append(mismatches * option.reorders)
                 elif slack <= margin:
                     for k in range(arc.gaps):
                         tail = _tail(chart, loaded, rule, arc, mismatched, k)
@@ -109,7 +120,7 @@ def _visit(
 @bare_kernel
 def unpack(chart: Chart, model: Model, loaded: Options, margin: np.float32, out: Forest, origins: Origins) -> None:
     """`out` and `origins` are empty, and `margin` is finite and no smaller than in earlier calls on this chart."""
-    for offsets in (out.first_edge, out.first_tail, out.first_symbol):
+    for offsets in (out.first_edge, out.first_tail, out.first_symbol, origins.first_word):
         offsets.append(0)
     items = len(chart.items)
     chart.entries[chart.items[items - 1].entry].slack = 0

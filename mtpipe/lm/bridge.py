@@ -133,6 +133,12 @@ def address(typing: Any, record: Any) -> Any:
 
 
 @extending.intrinsic
+def later(typing: Any, record: Any, places: Any) -> Any:
+    """The record that lies so many places after this one."""
+    return record(record, types.int64), lambda context, builder, signature, values: builder.gep(values[0], values[1:])
+
+
+@extending.intrinsic
 def call_index(typing: Any, function: Any, vocabulary: Any, text: Any, length: Any) -> Any:
     """Vocabulary::Index(StringPiece)."""
 

@@ -1,6 +1,7 @@
 """An opened language model, ready for kernels."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,17 @@ _CHECKED_WORDS = 24
 
 
 class LanguageModel:
-    def __init__(self, path: Path, words: pa.Array) -> None:
-        """Opens an ARPA file or a KenLM binary, for the target vocabulary `words`."""
+    def __init__(self, path: Path, words: pa.Array, further: Sequence[Path] = ()) -> None:
+        """Opens an ARPA file or a KenLM binary, for the target vocabulary `words`.
+
+        Beside each `further` binary, a .npy file gives its index for each of the first model's.
+        """
         self._model = bridge.open_model(path)
         self._calls = bridge.find_calls(self._model, path)
+        self._further = [LanguageModel(other, pa.array([], pa.string())) for other in further]
+        columns = [np.load(other.with_suffix(".npy")) for other in further]
+        self._further_indices = np.stack(columns, axis=1).ravel() if further else np.zeros(0, np.int32)
+        self.feature_names = ["lm", *(f"lm_{other.stem}" for other in further)]
         spelled = bridge.spell(words)
         self._index_of = self._look_up(spelled)
         self.begin, self.end = self._look_up(pa.array(["<s>", "</s>"])).tolist()
@@ -44,11 +52,18 @@ class LanguageModel:
         return self._look_up(bridge.spell(pa.array(words, pa.string())))
 
     def scorer(self) -> Scorer:
-        return Scorer(calls=self._calls, scratch=np.zeros(4, STATE), index_of=self._index_of)
+        """Its weights are 1 for the first model and 0 for the others, until the caller changes them."""
+        return Scorer(
+            calls=np.concatenate([model._calls for model in (self, *self._further)]),
+            weights=np.eye(len(self.feature_names))[0],
+            scratch=np.zeros(4, STATE),
+            index_of=self._index_of,
+            further=self._further_indices,
+        )
 
     def score(self, indices: I32) -> float:
-        """The base 10 log probability of a fragment, given as KenLM's indices."""
-        return _score(self.scorer(), indices, np.zeros(2, STATE))
+        """The first model's base 10 log probability of a fragment, given as KenLM's indices."""
+        return _score(self.scorer(), indices, np.zeros(2 * len(self.feature_names), STATE))
 
 
 @bare_kernel
@@ -63,6 +78,6 @@ def _look_up(lm: Scorer, text: U8, starts: I64, indices: I32) -> None:
 def _score(lm: Scorer, indices: I32, states: np.ndarray) -> float:
     total = np.float64(0)
     for word in indices:
-        total += start(lm, states[1], as_int(word))
-        total += join(lm, states[0], states[1])
+        total += start(lm, states[len(lm.calls)], as_int(word))
+        total += join(lm, states[0], states[len(lm.calls)])
     return float(total)

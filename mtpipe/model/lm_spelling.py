@@ -42,7 +42,9 @@ class _RespellingModel(LanguageModel):
 
 def open_lm(path: Path, vocab: Path, words: pa.Array) -> LanguageModel:
     respell = lm_spelling(vocab)
-    return _RespellingModel(path, words, respell) if respell else LanguageModel(path, words)
+    if respell:
+        return _RespellingModel(path, words, respell)
+    return LanguageModel(path, words, sorted((path.parent / "more").glob("*.binary")))
 
 
 def arpa_for(toolkit: Toolkit, arpa: Path, vocab: Path) -> Iterator[bytes]:

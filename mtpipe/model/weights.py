@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Mapping
 
 from mtpipe.core.errors import InputError
-from mtpipe.decode.decoder import MISMATCHES
+from mtpipe.decode.base import MISMATCHES
 
 # Rounded from what tuning gives on the dev sets of Urdu and Japanese.
 _DEFAULTS = {
@@ -24,6 +24,10 @@ _DEFAULTS = {
     "closing_gap_moves": -0.5,
     "is_glue_rule": -0.5,
     "pass_through": -6.0,
+    "top": 2.0,
+    "lattice": 1.0,
+    "distortion": -0.2,
+    **{f"{side}_{way}": 0.4 for side in ("previous", "next") for way in ("monotone", "swap", "discontinuous")},
 }
 # A labelled grammar leans on the counts of its unlabelled rules, which are less sparse.
 _FOR_LABELS = {

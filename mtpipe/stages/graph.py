@@ -46,7 +46,7 @@ STAGES = (
         "extract",
         (*_PAIRS, "align"),
         _keys("grammar", Labelling, Extraction),
-        (("grammar.needs_trees", ("parse", "prepare/supertags")),),
+        (("grammar.needs_trees", ("parse", "prepare/supertags", "prepare/entities")),),
         follows=("parse",),
     ),
     Stage("aggregate", ("extract",), ()),

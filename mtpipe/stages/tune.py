@@ -14,9 +14,8 @@ from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.evaluate import Brevity
 from mtpipe.core.settings.tune import Tune
 from mtpipe.core.store import SCRATCH
-from mtpipe.decode.decoder import MISMATCHES, Hypotheses, feature_names
+from mtpipe.decode.base import MISMATCHES, Hypotheses
 from mtpipe.evaluate.bleu import bleu, sentence_statistics
-from mtpipe.grammar.packed import Grammar
 from mtpipe.model.files import WEIGHTS
 from mtpipe.model.loaded import Batch, LoadedModel
 from mtpipe.model.weights import complete_weights
@@ -45,8 +44,7 @@ def _pool_name(shard: Shard, number: int) -> str:
 
 def run(job: Job) -> Summary:
     model, settings, shards = model_of(job), job.settings.tune, shards_of(job.inputs["prepare/dev"])
-    names = feature_names(Grammar.open(model.files.grammar), model.search)
-    tried = [complete_weights(names, model.files.starting_weights(), {})]
+    tried = [job.call(_starting_weights, model)]
     scores: list[float] = []
     last_rise = 0
     for number in range(settings.rounds if shards else 0):
@@ -62,6 +60,10 @@ def run(job: Job) -> Summary:
     weights = tried[int(np.argmax(scores or [0]))]
     job.call(_save, weights)
     return {"weights": weights, "dev_bleu": [round(score, 2) for score in scores]}
+
+
+def _starting_weights(out: Path, model: Model) -> Weights:
+    return complete_weights(opened(model).feature_names, model.files.starting_weights(), {})
 
 
 def _decode(out: Path, shard: Shard, model: Model, now: Round) -> list[float]:

@@ -7,8 +7,11 @@ import kenlm
 import numpy as np
 import pytest
 
+from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.decode import Search
-from mtpipe.decode.decoder import Decoder, Lattice
+from mtpipe.decode.base import Sparse
+from mtpipe.decode.decoder import Decoder
+from mtpipe.decode.lattice import PATH, Lattice, Offers
 from mtpipe.lm.model import LanguageModel
 from mtpipe.model.derivations import derivation_tree
 from tests.toy import Rule, pack, random_arpa
@@ -35,7 +38,7 @@ def random_rule(chance, labels, unary):
         )
 
 
-def brute_force(rules, source, copies, search, weights, copy_labels):
+def brute_force(rules, source, copies, search, weights, copy_labels, offers=(), goal=-1):
     """The best score of every translation, without the language model."""
 
     def matches(side, start, end):
@@ -53,6 +56,7 @@ def brute_force(rules, source, copies, search, weights, copy_labels):
         mismatch = mismatch if search.matching == "soft" else -math.inf
         for parts in itertools.product(*(filler.items() for filler in fillers)):
             score = rule.features[0] * weights["one"] + rule.features[1] * weights["two"]
+            score += weights.get(f"label:{rule.labels[0]}", 0)
             for ((label, _), inner), wanted in zip(parts, rule.labels[1:], strict=True):
                 score += inner + (0 if label == wanted else mismatch)
             words = tuple(word for symbol in rule.target for word in (parts[~symbol][0][1] if symbol < 0 else [symbol]))
@@ -62,7 +66,11 @@ def brute_force(rules, source, copies, search, weights, copy_labels):
     @cache
     def cell(start, end):
         found = {}
-        if end - start == 1 and (search.pass_through == "all" or all(r.source != (source[start],) for r in rules)):
+        for span, words, value in offers if end - start <= search.max_span else ():
+            for key in ((label, words) for label in copy_labels if span == (start, end)):
+                found[key] = max(found.get(key, -math.inf), value * weights["offered"])
+        lacking = search.pass_through == "all" or all(r.source != (source[start],) for r in rules)
+        if end - start == 1 and lacking and not found:
             found |= {(label, (copies[start],)): weights["pass_through"] for label in copy_labels}
         for rule in rules if end - start <= search.max_span else []:
             for spans in matches(rule.source, start, end) if rule.source != (~0,) else []:
@@ -77,10 +85,11 @@ def brute_force(rules, source, copies, search, weights, copy_labels):
     for end in range(1, len(source) + 1):
         glued.append({})
         for start in range(end):
-            for (prefix, left), ((_, words), right) in itertools.product(
+            for (prefix, left), ((label, words), right) in itertools.product(
                 glued[start].items(), cell(start, end).items()
             ):
                 score = left + right + (weights["is_glue_rule"] if start else 0)
+                score += weights["top"] if (start, end, label) == (0, len(source), goal) else 0
                 glued[end][prefix + words] = max(score, glued[end].get(prefix + words, -math.inf))
     return glued[-1]
 
@@ -124,6 +133,52 @@ def test_unpruned_kbest_equals_brute_force(seed, tmp_path):
             assert reported == pytest.approx([lm_score(words) for words in yields], abs=1e-3)
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_offers_further_models_sparse_features_and_a_goal_equal_brute_force(seed, tmp_path):
+    chance, classes = random.Random(seed), dict(zip(WORDS, "pqprz", strict=True))
+    drawn = [rule for _ in range(9) for rule in random_rule(chance, 3, unary=False)]
+    grammar, rules = pack(drawn, tmp_path / "grammar", ["one", "two"])
+    words = random_arpa(tmp_path / "lm", WORDS, 3, chance)
+    other = LanguageModel(tmp_path / "kind", random_arpa(tmp_path / "kind", list("pqrz"), 4, chance))
+    indices = np.zeros(len(WORDS) + 2, np.int32)
+    lm = LanguageModel(tmp_path / "lm", words)
+    indices[[lm.begin, lm.end, *lm.indices(WORDS)]] = other.begin, other.end, *other.indices(list(classes.values()))
+    np.save(tmp_path / "kind.npy", indices)
+    lm = LanguageModel(tmp_path / "lm", words[:3], [tmp_path / "kind"])  # the other words come only with the input
+    rules = [rule for rule in rules if max(rule.target, default=0) < 3]
+    grammar, rules = pack(rules or [Rule((0,), (0,), (0,), (0, 0))], tmp_path / "smaller", ["one", "two"])
+    search = Search(**UNPRUNED, matching=["soft", "strict"][seed % 2], pass_through=chance.choice(["unknown", "all"]))
+    decoder = Decoder(grammar._replace(goal=1), lm, search, ["offered"], Sparse("ab", "01"))
+    weights = {name: chance.uniform(-1, 1) for name in decoder.feature_names}
+    weights |= {"top": chance.random(), "mismatch": -chance.random(), "reordering_mismatch": -chance.random()}
+    decoder.weigh(weights)
+    references = kenlm.Model(str(tmp_path / "lm")), kenlm.Model(str(tmp_path / "kind"))
+
+    def word_score(ids):
+        text = [WORDS[word] for word in ids]
+        scores = references[0].score(" ".join(text)), references[1].score(" ".join(map(classes.get, text)))
+        counted = weights["lm_unknown"] * text.count("e") + sum(weights.get(f"word:{word}", 0) for word in text)
+        return counted + math.log(10) * (weights["lm"] * scores[0] + weights["lm_kind"] * scores[1])
+
+    for count in (3, 0, 1):
+        source, copies = chance.choices([-9, 0, 1, 2], k=4), chance.choices(range(5), k=4)
+        spans = [tuple(sorted(chance.sample(range(5), 2))) for _ in range(count)]
+        offers = [(span, tuple(chance.choices(range(5), k=chance.randint(0, 2))), chance.random()) for span in spans]
+        offered = Ragged.from_lists(words for _, words, _ in offers)
+        given = Offers(
+            *np.reshape(spans, (-1, 2)).T,
+            offered,
+            lm.indices([WORDS[word] for word in offered.values]),
+            np.array([[value] for *_, value in offers]),
+        )
+        best = brute_force(rules, source, copies, search, weights, grammar.unknown_labels, offers, goal=1)
+        found = decoder.decode(lattice(source, copies, lm, WORDS)._replace(offers=given), 50)
+        expected = sorted((score + word_score(words) for words, score in best.items()), reverse=True)
+        assert found.score == pytest.approx(expected[:50], abs=1e-3)
+        vector = [weights[name] for name in decoder.feature_names]
+        assert found.features @ vector == pytest.approx(found.score, abs=1e-3)
+
+
 def test_urdu_worked_example(tmp_path):
     source = ["hamd", "ansary", "na}b", "sdr", "kylye", "namzd", "taa"]
     words = ["Hamid", "Ansari", "Vice", "President", "for", "nominated", "was", "unused"]
@@ -151,6 +206,8 @@ def test_urdu_worked_example(tmp_path):
         assert derivation_tree(best.rules.tolist(), output, grammar, labels) == (
             "(S (S (NP Hamid Ansari) (VP (VP (AUX was) (V nominated)) (PP (P for) (NP Vice President)))))"
         )
+        spans = [[0, 7], [0, 2], [2, 7], [5, 7], [6, 7], [5, 6], [2, 5], [4, 5], [2, 4]]
+        assert best.spans[best.rules >= 0].tolist() == spans
 
 
 def test_a_cycle_of_rewarded_unary_rules_ends(tmp_path):
@@ -168,11 +225,16 @@ def test_a_lattice_gives_the_best_of_its_paths(seed, tmp_path):
     drawn = [rule for _ in range(20) for rule in random_rule(chance, 2, unary=False)]
     grammar, _ = pack(drawn, tmp_path / "grammar", ["one", "two"])
     lm = LanguageModel(tmp_path / "lm", random_arpa(tmp_path / "lm", WORDS, 3, chance))
-    decoder = Decoder(grammar, lm, Search(**UNPRUNED))
-    decoder.weigh({"one": 1, "two": 1, "lm": 0.5, "mismatch": -1, "pass_through": -2})
-    first, second, third, detour, last = source = chance.choices(range(3), k=5)
+    decoder = Decoder(grammar, lm, Search(**UNPRUNED), [PATH])
+    decoder.weigh({"one": 1, "two": 1, "lm": 0.5, "mismatch": -1, "pass_through": -2, PATH: 3})
+    source, scores = np.array(chance.choices(range(3), k=5)), np.array([-chance.random() for _ in range(5)])
     both = lattice(source, source, lm, WORDS)._replace(first_word=np.array([0, 1, 2, 4, 5]))
-    both.words["start"] = [0, 1, 2, 1, 3]
-    paths = [first, second, third, last], [first, detour, last]
-    best = max(decoder.decode(lattice(path, path, lm, WORDS), 1).score[0] for path in paths)
-    assert decoder.decode(both, 1).score[0] == pytest.approx(best, abs=1e-4)
+    both.words["start"], both.words["score"] = [0, 1, 2, 1, 3], scores
+    best, path = max(
+        (decoder.decode(lattice(source[path], source[path], lm, WORDS), 1).score[0] + 3 * scores[path].sum(), path)
+        for path in ([0, 1, 2, 4], [0, 3, 4])
+    )
+    found = decoder.best(both, 1)
+    assert found.score[0] == pytest.approx(best, abs=1e-4)
+    assert sorted(decoder.paths(found).row(0)) == path
+    assert decoder.describe(found).features[0, -1] == pytest.approx(scores[path].sum(), abs=1e-5)

@@ -8,6 +8,7 @@ from pydantic import Field, FiniteFloat, model_validator
 from mtpipe.core.settings.base import Section
 
 PLAIN = {"matching": "strict", "pass_through": "all", "unknown_label": "X", "max_chain": 0}
+PLAIN |= {"unknown": "copy", "mbr": 0, "sparse": 0}
 
 
 class Search(Section):
@@ -35,6 +36,16 @@ class Search(Section):
         "likely", description="A copied word's label: `likely` gives it those that rare words most often have."
     )
     max_chain: int = Field(2, ge=0, le=20, description="The most rules in a row that cover no new source word or span.")
+    unknown: Literal["offer", "copy"] = Field(
+        "offer",
+        description="With `offer`, rare and unknown words in another script get spellings and their relatives' rules.",
+    )
+    distortion_limit: int = Field(
+        12, ge=0, le=1000, description="In a phrase-based system, the most source words that a jump may pass over."
+    )
+    sparse: int = Field(
+        0, ge=0, le=200, description="Give this many of the commonest target words, and of labels, a feature each."
+    )
     max_length: int = Field(
         200, ge=1, le=1000, description="Longer lines are translated in pieces of at most this size."
     )
@@ -44,7 +55,22 @@ class Search(Section):
         return self.beam or 6 + 1.5 * math.log(self.pop_limit)
 
 
-class Decode(Search):
+class Choice(Section):
+    mbr: int = Field(
+        0,
+        ge=0,
+        le=2000,
+        description="Choose among this many best translations by expected BLEU; 0 takes the likeliest.",
+    )
+    mbr_scale: float = Field(
+        1,
+        gt=0,
+        allow_inf_nan=False,
+        description="How sharply `mbr` favours likely translations, for scores in LM nats.",
+    )
+
+
+class Decode(Choice, Search):
     preset: Literal["plain"] | None = Field(
         None, description="`plain` defaults to just what cdec and Moses can do too."
     )
