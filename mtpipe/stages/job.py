@@ -71,6 +71,12 @@ def disk_full(error: Exception, folder: Path) -> DiskFull | None:
     return DiskFull(f"The disk of {place} is full. Make room, as `mtpipe clean` can, and run again to go on from here.")
 
 
+def own_memory(process: psutil.Process) -> int:
+    """In bytes. Mapped files are left out: they are shared, and can be paged out."""
+    memory = process.memory_info()
+    return int(memory.rss - getattr(memory, "shared", 0))
+
+
 class _Meter:
     """One thread for all the tasks of a process, which samples its memory while any of them runs."""
 
@@ -86,8 +92,7 @@ class _Meter:
                 self._sample()
 
     def _sample(self) -> None:
-        memory = self._process.memory_info()
-        used = memory.rss - getattr(memory, "shared", 0)  # mapped files are shared, and can be paged out
+        used = own_memory(self._process)
         for peak in list(self._peaks.values()):
             peak[0] = max(peak[0], used)
 
