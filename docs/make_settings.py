@@ -12,7 +12,7 @@ from mtpipe.core.settings.base import InputFile, Section
 from mtpipe.core.settings.loading import Experiment
 from mtpipe.core.settings.workflow import Settings
 from mtpipe.stages.graph import STAGES
-from mtpipe.workflow.cluster import Profile
+from mtpipe.workflow.profiles import Profile
 
 PAGE = Path(__file__).with_name("settings.md")
 INTRODUCTION = """\

@@ -1,4 +1,4 @@
-"""The commands that run a workflow: `run`, `train` and `demo`."""
+"""The commands that run a workflow: `run`, `submit`, `train` and `demo`."""
 
 import logging
 import shlex
@@ -20,9 +20,9 @@ Repeated = Annotated[list[str], Parameter(show_default=False)]
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
     cluster: str = "local"
-    "`local`, a profile (.toml), a Dask scheduler file, or a scheduler's address."
+    "A profile (local, slurm, sge, pbs, lsf, htcondor, or a .toml file), a scheduler file or a scheduler's address."
     workers: int | None = None
-    "How many local workers. The default is one for each core."
+    "How many workers, of one core each. The default is the profile's: locally, one for each core."
     set: Repeated = field(default_factory=list)
     "Override a setting, as KEY=VALUE. Repeat it for several."
     until: str | None = None
@@ -31,43 +31,58 @@ class RunOptions:
     "Run just this stage."
     force: Repeated = field(default_factory=list)
     "Recompute this stage, and what follows if its result differs."
+    performance_report: Path | None = None
+    "Save Dask's performance report in this HTML file."
     dry_run: Annotated[bool, Parameter(show_default=False)] = False
-    "Say what would run and what would be reused, and stop."
+    "Say what would run and what would be reused, show any job scripts, and stop."
+
+    def chosen(self) -> dict[str, Any]:
+        """The arguments that say what is to run."""
+        return {"overrides": self.set, "until": self.until, "only": self.only, "force": self.force}
+
+    def placed(self) -> dict[str, Any]:
+        """Those that say where."""
+        return {"cluster": self.cluster, "workers": self.workers, "performance_report": self.performance_report}
 
 
 _DEFAULTS = RunOptions()
 
 
-def _run(workflow: Path | Callable[[Path], Path], workdir: Path, options: RunOptions) -> None:
-    """`workflow` is the file, or a function that writes it in a folder."""
+def _rehearse(workflow: str | Callable[[Any], Path], workdir: str, options: RunOptions, driver: bool = False) -> None:
     import mtpipe
+    from mtpipe.workflow.grid.submitting import job_scripts
     from mtpipe.workflow.starters import rehearse
 
-    chosen: dict[str, Any] = {
-        "overrides": options.set,
-        "until": options.until,
-        "only": options.only,
-        "force": options.force,
-    }
+    name, chosen = "" if callable(workflow) else workflow, options.chosen()
+    scripts = job_scripts(name, workdir, driver=driver, **options.placed(), **chosen)
+    print_statuses(
+        rehearse(workflow, workdir, **chosen) if callable(workflow) else mtpipe.dry_run(workflow, workdir, **chosen)
+    )
+    for name, text in scripts.items():
+        print(f"\n==> {name} <==\n{text}", end="")
+
+
+def _run(workflow: str | Callable[[Any], Path], workdir: str, options: RunOptions) -> None:
+    """`workflow` is the file, or a function that writes it in a folder."""
+    import mtpipe
+
     if options.dry_run:
-        print_statuses(
-            rehearse(workflow, workdir, **chosen) if callable(workflow) else mtpipe.dry_run(workflow, workdir, **chosen)
-        )
-        return
+        return _rehearse(workflow, workdir, options)
     path = workflow(workdir) if callable(workflow) else workflow
-    report = mtpipe.run(path, workdir, cluster=options.cluster, workers=options.workers, **chosen)
+    placed = {key: value for key, value in options.placed().items() if value is not None}
+    report = mtpipe.run(path, workdir, **placed, **options.chosen())
     for name, system in report.get("variants", {"test": report}).items():
         if scores := system["scores"].get("test"):
             print(f"{name}: BLEU {scores['bleu']:.2f}  chrF {scores['chrf']:.2f}  TER {scores['ter']:.2f}")
     log = logging.getLogger(__name__)
-    log.info("Report: %s", workdir / "report.html")
+    log.info("Report: %s", f"{workdir.rstrip('/')}/report.html")
     if len(report.get("variants", ())) > 1 and report["scores"]:
-        log.info("To compare: mtpipe compare %s", shlex.quote(str(workdir)))
+        log.info("To compare: mtpipe compare %s", shlex.quote(workdir))
     if "tune" in report["stages"]:
-        log.info("To translate: mtpipe translate %s FILE", shlex.quote(str(workdir)))
+        log.info("To translate: mtpipe translate %s FILE", shlex.quote(workdir))
 
 
-def run(workflow: Path, /, *, workdir: Path | None = None, options: RunOptions = _DEFAULTS) -> None:
+def run(workflow: str, /, *, workdir: str | None = None, options: RunOptions = _DEFAULTS) -> None:
     """Run a workflow file, reusing every stage that is unchanged.
 
     Parameters
@@ -79,7 +94,29 @@ def run(workflow: Path, /, *, workdir: Path | None = None, options: RunOptions =
     """
     from mtpipe.workflow.plan import default_workdir
 
-    _run(workflow, workdir or default_workdir(workflow), options)
+    _run(workflow, workdir or str(default_workdir(workflow)), options)
+
+
+def submit(workflow: str, /, *, workdir: str | None = None, options: RunOptions = _DEFAULTS) -> None:
+    """Send a run off as a batch job, and return at once. `status`, `logs` and `cancel` follow it.
+
+    With a profile that has no queue (local, or SSH hosts), the run is a detached process on this machine.
+
+    Parameters
+    ----------
+    workflow
+        A TOML file.
+    workdir
+        Where artifacts and the report go. The default is work/NAME for NAME.toml.
+    """
+    from mtpipe.workflow.grid import submitting
+    from mtpipe.workflow.plan import default_workdir
+
+    workdir = workdir or str(default_workdir(workflow))
+    if options.dry_run:
+        return _rehearse(workflow, workdir, options, driver=True)
+    print(submitting.submit(workflow, workdir, **options.placed(), **options.chosen()))
+    logging.getLogger(__name__).info("Submitted. To follow it: mtpipe logs %s --follow", shlex.quote(workdir))
 
 
 def train(
@@ -88,7 +125,7 @@ def train(
     /,
     *,
     source_lang: str,
-    workdir: Path,
+    workdir: str,
     target_lang: str = "en",
     dev: Files = None,
     test: Files = None,
@@ -123,7 +160,7 @@ def train(
     _run(partial(write, overrides=options.set), workdir, replace(options, set=[]))
 
 
-def demo(workdir: Path = Path("mtpipe-demo"), *, options: RunOptions = _DEFAULTS) -> None:
+def demo(workdir: str = "mtpipe-demo", *, options: RunOptions = _DEFAULTS) -> None:
     """Train, tune and score a Turkish-English system on a small, model-written sample. It needs no network.
 
     Parameters

@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 from json import dumps
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -17,23 +16,32 @@ def print_statuses(systems: "Statuses") -> None:
             print(f"{stage:<10} {found.state:<8} {found.detail}".rstrip())
 
 
-def status(workdir: Path, /, *, json: bool = False) -> None:
+def status(workdir: str, /, *, json: bool = False) -> None:
     """Say whether each stage is done, stale (and why), running or failed (and where its log is).
+
+    It also gives the state of a submitted job, and the workers and dashboard of a run that is going on.
 
     Parameters
     ----------
     workdir
         The work directory of a run.
     json
-        Write one JSON object: `stages` of the first system and, if there are several, all under `variants`.
+        Write one JSON object: `stages` of the first system and, if there are several, all under `variants`;
+        `job` and `workers`, if there are any.
     """
     import mtpipe
+    from mtpipe.workflow.grid.following import submitted_job, workers_of
 
-    systems = mtpipe.status(workdir)
+    systems, job, workers = mtpipe.status(workdir), submitted_job(workdir), workers_of(workdir)
     if not json:
+        if job:
+            print(f"Job {job.id}: {job.state}" + f"; see {job.log}" * (job.state in ("failed", "killed")))
+        if workers:
+            print(f"Workers: {workers.connected} of {workers.wanted}", *workers.watching, sep="\n")
         print_statuses(systems)
         return
     plain = {
         name: {"stages": {stage: asdict(found) for stage, found in stages.items()}} for name, stages in systems.items()
     }
-    print(dumps(next(iter(plain.values())) | ({"variants": plain} if len(plain) > 1 else {}), indent=1))
+    more = {"variants": len(plain) > 1 and plain, "job": job and asdict(job), "workers": workers and asdict(workers)}
+    print(dumps(next(iter(plain.values())) | {key: part for key, part in more.items() if part}, indent=1, default=str))

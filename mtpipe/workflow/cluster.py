@@ -6,14 +6,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
-
-from pydantic import Field
+from typing import TYPE_CHECKING
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import read_json
-from mtpipe.core.settings.base import Section
-from mtpipe.core.settings.loading import read_toml, validated
+from mtpipe.workflow.grid.records import PathLike
+from mtpipe.workflow.profiles import Profile as Profile
+from mtpipe.workflow.profiles import find_profile, load_profile, profile_names
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -29,22 +28,15 @@ _WORKER_ENVIRONMENT = {
 }
 
 
-class Profile(Section):
-    kind: Literal["local"] = Field("local", description="Where workers run.")
-    workers: int | None = Field(None, ge=1, description="How many worker processes. The default is one for each core.")
-    dashboard_port: int = Field(0, ge=0, le=65535, description="The dashboard's port on 127.0.0.1; 0 takes a free one.")
-
-
-def resolve_cluster(cluster: "str | os.PathLike[str] | Client", workers: int | None) -> "Profile | str | Client":
+def resolve_cluster(cluster: "PathLike | Client", workers: int | None) -> "Profile | str | Client":
     """A profile, a scheduler's address or the caller's own client."""
-    if workers is not None and workers < 1:
-        raise InputError(f"--workers {workers}: give one worker or more.")
     if not isinstance(cluster, str | os.PathLike):
         return cluster
     name = os.fspath(cluster)
-    if name == "local" or name.endswith(".toml"):
-        document, text = ({}, "") if name == "local" else read_toml(Path(name))
-        return validated(Profile, document | ({"workers": workers} if workers else {}), name, text)
+    if path := find_profile(name):
+        return load_profile(path, workers)
+    if workers is not None and workers < 1:
+        raise InputError(f"--workers {workers}: give one worker or more.")
     if Path(name).is_file():
         try:
             return str(read_json(Path(name))["address"])
@@ -54,11 +46,14 @@ def resolve_cluster(cluster: "str | os.PathLike[str] | Client", workers: int | N
             ) from None
     if name.rpartition(":")[2].isdecimal():
         return name
-    raise InputError(f"--cluster {name}: give local, a profile (.toml), a scheduler file or an address with its port.")
+    raise InputError(
+        f"--cluster {name}: give a profile ({', '.join(profile_names())} or a .toml file), "
+        "a scheduler file or an address with its port."
+    )
 
 
-def _start_fork_server() -> None:
-    """Local workers are forks of one process, which imports the stages while the driver imports Dask."""
+def start_fork_server() -> None:
+    """A machine's workers are forks of one process, which imports the stages while its parent imports Dask."""
     from multiprocessing import forkserver
 
     earlier = dict(os.environ)
@@ -73,29 +68,51 @@ def _start_fork_server() -> None:
 
 
 @contextmanager
-def connect(where: "Profile | str | Client", meanwhile: Callable[[], object] = lambda: None) -> Iterator["Client"]:
-    """Closes on exit whatever it had to start. `meanwhile` is called while local workers get ready."""
-    if isinstance(where, Profile):
-        _start_fork_server()
+def connect(
+    where: "Profile | str | Client",
+    meanwhile: Callable[[], object] = lambda: None,
+    *,
+    workdir: PathLike | None = None,
+    report: PathLike | None = None,
+    tries: int = 3,
+) -> Iterator["Client"]:
+    """Closes on exit whatever it had to start, and writes Dask's performance report if `report` names a file.
+
+    `meanwhile` is called while local workers get ready. A grid is given up when `tries` jobs in a row have failed.
+    """
+    if report:
+        _check_writable(Path(report))
+    if isinstance(where, Profile) and where.kind == "local":
+        start_fork_server()
     meanwhile()
     from distributed import Client
 
+    from mtpipe.workflow.dashboard import performance_report
+    from mtpipe.workflow.supervising import own_cluster
+
     with ExitStack() as stack:
         if isinstance(where, Profile):
-            from mtpipe.workflow.local import local_cluster
-
-            cluster = stack.enter_context(local_cluster(where.workers, where.dashboard_port))
-            client = Client(cluster, set_as_default=False)
-            stack.callback(client.close)
-        elif isinstance(where, str):
-            try:
-                client = Client(where, set_as_default=False, timeout=_PATIENCE)
-            except (OSError, ValueError):
-                raise InputError(f"No Dask scheduler answers at {where}. Start one, or use --cluster local.") from None
-            stack.callback(client.close)
+            client = stack.enter_context(own_cluster(where, workdir, tries))
         else:
             client = where
-        log.info("Dask dashboard: %s", client.dashboard_link)
-        if not isinstance(where, Profile) and not client.nthreads():
-            log.warning("The cluster has no workers yet. Waiting for one.")
+            if isinstance(where, str):
+                try:
+                    client = Client(where, set_as_default=False, timeout=_PATIENCE)
+                except (OSError, ValueError, TypeError):  # the last is for tls:// with no key
+                    raise InputError(
+                        f"No Dask scheduler answers at {where}, or it wants a key. Start one, or use --cluster local."
+                    ) from None
+                stack.callback(client.close)
+            log.info("Dask dashboard: %s", client.dashboard_link)
+            if not client.nthreads():
+                log.warning("The cluster has no workers yet. Waiting for one.")
+        if report:
+            stack.enter_context(performance_report(client, Path(report)))
         yield client
+
+
+def _check_writable(report: Path) -> None:
+    """Now, and not when the run is over."""
+    folder = next(parent for parent in report.absolute().parents if parent.exists())
+    if report.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"--performance-report {report}: that file cannot be written. Name another.")

@@ -15,7 +15,6 @@ def test_the_shipped_profile_has_the_defaults_and_workers_overrides_it():
     path = Path(__file__).parents[2] / "cluster" / "local.toml"
     assert resolve_cluster(path, None) == resolve_cluster("local", None) == Profile()
     assert resolve_cluster(path, 3).workers == 3
-    assert all(f"{key} = " in path.read_text() for key in Profile.model_fields)
 
 
 def test_a_mistake_in_a_profile(tmp_path):
