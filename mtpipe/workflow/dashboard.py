@@ -14,10 +14,7 @@ from mtpipe.core.files import write_text
 
 log = logging.getLogger(__name__)
 LOOPBACK = "127.0.0.1"
-# By default any web page that the user has open may read the dashboard. A tunnel may end at another port.
-_ORIGINS = {
-    "distributed.scheduler.dashboard.bokeh-application.allow_websocket_origin": [f"{LOOPBACK}:*", "localhost:*"]
-}
+_ORIGINS = "distributed.scheduler.dashboard.bokeh-application.allow_websocket_origin"  # by default, any open web page
 
 
 class _FirstVisit(web.RequestHandler):
@@ -33,7 +30,8 @@ class _FirstVisit(web.RequestHandler):
             routes.applications.remove(self.application)
             logging.getLogger("bokeh").setLevel(logging.CRITICAL)  # or its remarks land among the run's messages
             routes.add_application(web.Application(get_handlers(self._scheduler, ["distributed.http.scheduler.info"])))
-            with dask.config.set(_ORIGINS):
+            port = self._scheduler.http_server.port
+            with dask.config.set({_ORIGINS: [f"{LOOPBACK}:{port}", f"localhost:{port}"]}):
                 connect(routes, self._scheduler.http_server, self._scheduler)
         self.redirect("/status")
 
