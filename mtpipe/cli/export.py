@@ -1,6 +1,5 @@
 """The `export` command."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
@@ -8,10 +7,10 @@ from cyclopts import Parameter
 
 def export(
     workdir: str,
-    what: Literal["model", "grammar", "alignments", "trees", "lm", "weights"],
+    what: Literal["model", "grammar", "reordering", "alignments", "trees", "lm", "weights"],
     /,
     *,
-    output: Annotated[Path, Parameter(name=["--output", "-o"])],
+    output: Annotated[str, Parameter(name=["--output", "-o"])],
     format: Literal["cdec", "moses", "joshua"] | None = None,
     filter: str | None = None,
     one_score: bool = False,
@@ -23,11 +22,12 @@ def export(
     workdir
         WORKDIR or WORKDIR:VARIANT.
     what
-        A model is a folder that `translate` takes. Alignments and trees have a line for each input pair.
+        A model is a folder that `translate` takes. Alignments and trees have a line for each input pair. A
+        phrase-based system's grammar and reordering are Moses' two tables.
     output
         Where to write it. A file whose name ends in .gz, .bz2 or .xz is compressed.
     format
-        The toolkit that is to read it. A model then has that toolkit's config. A grammar is in cdec's by default.
+        The toolkit that is to read it. A model then has that toolkit's config. Other grammars default to cdec's.
     filter
         Keep only the rules that can apply to this source text. A toolkit's model also gets the text, as input.txt.
     one_score

@@ -12,21 +12,24 @@ import pyarrow.parquet as pq
 from mtpipe.core.arrays import F32, rows_of
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import made, write_json
-from mtpipe.decode.decoder import MISMATCHES, OWN_FEATURES
-from mtpipe.grammar.formats.exported import BUILT_IN, WORD_COUNT, Weights
+from mtpipe.core.hashing import group
+from mtpipe.decode.base import MISMATCHES
+from mtpipe.decode.features import SINGLES
+from mtpipe.grammar.formats.exported import BUILT_IN, WORD_COUNT, Weights, some
 from mtpipe.grammar.formats.given import Given
 from mtpipe.grammar.formats.glue import Glue, read_glue, weighted
 from mtpipe.grammar.formats.parsing import BEGIN, Parsed, RuleParser
 from mtpipe.grammar.formats.sorting import SCORE, sorted_buckets
-from mtpipe.grammar.rules import Rules, RuleTable
+from mtpipe.grammar.phrase.reordering import DISTORTION, LOG_PROBABILITIES, REORDERING, WIDTH
+from mtpipe.grammar.rules import Columns, Rules, RuleTable
 from mtpipe.model.lm_spelling import save_spelling
 from mtpipe.model.packing import write_tables
 from mtpipe.syntax.spans import X
 
 MOST_FEATURES = 100  # each is a column, so beyond this a rule keeps only their weighted sum
 _SUM = "rule_score"
-_RESERVED = {*BUILT_IN, *OWN_FEATURES, *MISMATCHES, *Rules._fields, "label", "count"}
-_EXAMPLES = 5
+_RESERVED = {*BUILT_IN, *SINGLES, *MISMATCHES, DISTORTION, *REORDERING, *Rules._fields, "label", "count"}
+_NO_RULE = np.float32(-np.inf)  # the score of a line of the reordering table
 
 
 class _Reader:
@@ -50,7 +53,20 @@ class _Reader:
                 score = weighted(parsed, self._given.rule_weights).astype(np.float32)
                 # A prefix keeps features apart from the table's own columns, whatever their names.
                 columns = {f"={name}": column for name, column in zip(self.weights, self._dense(parsed), strict=True)}
-                yield RuleTable(parsed.rules, {SCORE: score} | columns)
+                yield RuleTable(parsed.rules, {SCORE: score} | columns | self._orientations(parsed, False))
+        if (phrases := self._given.phrases) and phrases.reordering:  # its lines are sorted along with the rules
+            for parsed in self.parser.parse(phrases.reordering):
+                zeros = np.zeros(parsed.block.rows, np.float32)
+                columns = {SCORE: zeros + _NO_RULE} | {f"={name}": zeros for name in self.weights}
+                yield RuleTable(parsed.rules, columns | self._orientations(parsed, True))
+
+    def _orientations(self, parsed: Parsed, is_entry: bool) -> Columns:
+        if not (phrases := self._given.phrases):
+            return {}
+        found = np.zeros((WIDTH, parsed.block.rows), np.float32)
+        if is_entry:
+            found[phrases.directions] = parsed.features.values.reshape(parsed.block.rows, -1).T
+        return dict(zip(LOG_PROBABILITIES, found, strict=True))
 
     def _dense(self, parsed: Parsed) -> F32:
         names, name, row, values = parsed.features
@@ -72,7 +88,8 @@ def convert(given: Given, out: Path) -> dict[str, Any]:
         rule_weights = {name: reader.weights[column[1:]] for name, column in columns.items()}
         if not columns:
             columns, rule_weights = {_SUM: SCORE}, {_SUM: 1.0}
-        write_tables(out / "rules", (_with_columns(table, columns) for table in buckets))
+        tables = map(_with_reordering, buckets) if given.phrases else buckets
+        write_tables(out / "rules", (_with_columns(table, columns) for table in tables))
 
     parser = reader.parser
     for side, words in parser.words.items():
@@ -81,9 +98,10 @@ def convert(given: Given, out: Path) -> dict[str, Any]:
     swapped = {given.default_label: X, X: given.default_label}  # a copied word is an X here
     _write_words(out / "labels.parquet", [swapped.get(label, label) for label in parser.labels])
     copy = given.copy if glue.copy is None else glue.copy
-    weights = Weights(given.lm, given.lm_unknown, glue.weight, copy, given.word, rule_weights).by_name()
+    phrases = given.phrases.weights if given.phrases else {}
+    weights = Weights(given.lm, given.lm_unknown, glue.weight, copy, given.word, rule_weights, phrases).by_name()
     description = {"features": [*columns, WORD_COUNT], "labelled": len(parser.labels) > 1, "weights": weights}
-    write_json(out / "grammar.json", description)
+    write_json(out / "grammar.json", description | ({"kind": "phrase"} if given.phrases else {}))
     return {"rules": reader.rules, "labels": len(parser.labels), "notes": _notes(given, glue, reader)}
 
 
@@ -94,29 +112,37 @@ def _own_name(name: str, reader: _Reader) -> str:
     return own
 
 
+def _with_reordering(table: RuleTable) -> RuleTable:
+    """The rules alone, each with the line of the reordering table that has its sides, if any."""
+    pairs, is_entry = group(table.rules.target, group(table.rules.source)), table.columns[SCORE] == _NO_RULE
+    entry = pairs.first.copy()
+    entry[pairs.of_row[is_entry]] = np.flatnonzero(is_entry)
+    table.columns.update({name: table.columns[name][entry[pairs.of_row]] for name in LOG_PROBABILITIES})
+    return table.take(np.flatnonzero(~is_entry))
+
+
 def _with_columns(table: RuleTable, columns: dict[str, str]) -> RuleTable:
     words = (table.rules.target.lengths() - table.rules.labels.lengths() + 1).astype(np.float32)
-    return RuleTable(table.rules, {name: table.columns[old] for name, old in columns.items()} | {WORD_COUNT: words})
+    features = {name: table.columns[old] for name, old in columns.items()} | {WORD_COUNT: words}
+    return RuleTable(table.rules, features | {n: table.columns[n] for n in LOG_PROBABILITIES if n in table.columns})
 
 
 def _write_words(path: Path, words: list[str]) -> None:
     pq.write_table(pa.table({"word": pa.array(words, pa.string())}), made(path))
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:_EXAMPLES]) + (f" and {len(names) - _EXAMPLES:,} more" if names[_EXAMPLES:] else "")
-
-
 def _notes(given: Given, glue: Glue, reader: _Reader) -> list[str]:
     notes, labels = [*given.notes, *glue.notes], list(reader.parser.labels)
     if unweighted := [name for name in reader.seen if name not in given.rule_weights]:
-        notes.append(f"Features that have no weight are left out: {_some(unweighted)}.")
+        notes.append(f"Features that have no weight are left out: {some(unweighted)}.")
     if len(given.rule_weights) > MOST_FEATURES:
         notes.append(f"There are over {MOST_FEATURES} weights, so each rule keeps just its weighted sum, {_SUM}.")
-    if glue.labels is None:
+    if glue.labels is None and not given.phrases:
         notes.append(
             f"The model has no glue. mtpipe accepts any label at the top, and glues at {glue.weight:g} a piece."
         )
-    elif unglued := [labels[label] for label in sorted(reader.lhs) if labels[label] not in glue.labels]:
-        notes.append(f"mtpipe glues every label, and the model has no glue for {_some(unglued)}.")
+    elif glue.labels and (
+        unglued := [labels[label] for label in sorted(reader.lhs) if labels[label] not in glue.labels]
+    ):
+        notes.append(f"mtpipe glues every label, and the model has no glue for {some(unglued)}.")
     return notes

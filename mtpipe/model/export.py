@@ -12,17 +12,18 @@ from typing import TYPE_CHECKING, Literal, get_args
 import pyarrow as pa
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import write_json
+from mtpipe.core.files import location, write_json
 from mtpipe.core.settings.decode import Decode
 from mtpipe.core.store import FORMAT, MANIFEST
 from mtpipe.core.workdir import RECORD, System
 from mtpipe.grammar.formats.columns import as_bytes, link_text
 from mtpipe.grammar.formats.exported import named_lines, rule_features
+from mtpipe.grammar.formats.moses_phrase import phrase_lines, reordering_lines
 from mtpipe.grammar.formats.spelling import Toolkit
 from mtpipe.grammar.formats.writing import RuleWriter
 from mtpipe.model import export_corpus
 from mtpipe.model.destination import new_folder, write_file
-from mtpipe.model.export_peer import ARPA, TOOLKITS, export_model, shared_weights
+from mtpipe.model.export_peer import ARPA, TOOLKITS, export_model, is_phrase_based, shared_weights, writer_for
 from mtpipe.model.files import HEADER, ModelFiles, StoredModel, in_workdir
 from mtpipe.model.lm_spelling import arpa_for
 from mtpipe.model.packing import pack, write_tables
@@ -34,10 +35,11 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
-What = Literal["model", "grammar", "alignments", "trees", "lm", "weights"]
+What = Literal["model", "grammar", "reordering", "alignments", "trees", "lm", "weights"]
+_FURTHER_LMS = "more"
 _TAKEN_BY = {
-    "--format": ("model", "grammar", "lm", "weights"),
-    "--filter": ("model", "grammar"),
+    "--format": ("model", "grammar", "reordering", "lm", "weights"),
+    "--filter": ("model", "grammar", "reordering"),
     "--one-score": ("model",),
 }
 
@@ -57,7 +59,9 @@ def export(
     `one_score` gives each rule of another toolkit's model just the weighted sum of its features.
     """
     _check_options(what, format, filter, one_score)
-    system, output = System.open(workdir), Path(output)
+    if not isinstance(place := location(output), Path):
+        raise InputError(f"{output}: export writes to a local path. Export there, then copy it.")
+    system, output = System.open(workdir), place
     _check_output(system, output, filter)
     text = None if filter is None else read_input(system, os.fspath(filter))
     match what:
@@ -66,7 +70,9 @@ def export(
         case "model":
             _own_model(system, output, text)
         case "grammar":
-            write_file(output, _grammar(StoredRules.of(system), format or "cdec", text))
+            write_file(output, _grammar(StoredRules.of(system), format, text))
+        case "reordering":
+            write_file(output, _reordering(StoredRules.of(system), format, text))
         case "alignments":
             write_file(output, export_corpus.alignments(system))
         case "trees":
@@ -130,22 +136,44 @@ def _own_model(system: System, output: Path, text: pa.ListArray | None) -> None:
         shutil.copytree(model.files.text, copy.text)
         shutil.copytree(model.files.vocab, copy.vocab)
         shutil.copyfile(model.files.lm, copy.lm)
+        if (further := model.files.lm.with_name(_FURTHER_LMS)).is_dir():
+            shutil.copytree(further, copy.lm.with_name(_FURTHER_LMS))
         if text is None:
             shutil.copytree(model.files.grammar, copy.grammar, ignore=shutil.ignore_patterns(MANIFEST))
         else:
             stored = StoredRules.of(system)
             with tempfile.TemporaryDirectory(dir=folder) as scratch:
                 pack(copy.grammar, stored.folder, write_tables(Path(scratch), stored.buckets(text)))
+            for part in model.files.grammar.iterdir():  # what was learnt besides the rules
+                if part.is_dir():
+                    shutil.copytree(part, copy.grammar / part.name)
         write_json(folder / HEADER, {"format": FORMAT, "weights": model.weights, "decode": model.decode})
 
 
-def _grammar(stored: StoredRules, toolkit: Toolkit, text: pa.ListArray | None) -> Iterator[bytes]:
+def _grammar(stored: StoredRules, toolkit: Toolkit | None, text: pa.ListArray | None) -> Iterator[bytes]:
+    phrases = is_phrase_based(stored)
+    toolkit = toolkit or ("moses" if phrases else "cdec")
     writer, names = RuleWriter.escaping(toolkit, stored.source, stored.target, stored.labels), stored.features
     if toolkit == "moses":
         names = rule_features(names)
         log.info("Each rule's scores are the exponentials of: %s.", " ".join(names))
-    for rules, columns in stored.blocks(text):
-        yield as_bytes(writer.lines(rules, {name: columns[name] for name in names}, columns.get("count")))
+    for table in stored.blocks(text):
+        features = {name: table.columns[name] for name in names}
+        if phrases and toolkit == "moses":
+            yield as_bytes(phrase_lines(writer, table, features))
+        else:
+            yield as_bytes(writer.lines(table.rules, features, table.columns.get("count")))
+
+
+def _reordering(stored: StoredRules, toolkit: Toolkit | None, text: pa.ListArray | None) -> Iterator[bytes]:
+    if not is_phrase_based(stored):
+        raise InputError(
+            "Only a phrase-based system has a reordering table. Run the workflow with grammar.kind=phrase."
+        )
+    if toolkit not in (None, "moses"):
+        raise InputError(f"{toolkit} has no reordering table. Leave --format out, for Moses'.")
+    writer = RuleWriter("moses", stored.source, stored.target, stored.labels)
+    return (as_bytes(reordering_lines(writer, table)) for table in stored.blocks(text))
 
 
 def _lm(system: System, toolkit: Toolkit | None) -> Iterator[bytes]:
@@ -165,4 +193,5 @@ def _weights(system: System, toolkit: Toolkit | None) -> list[str]:
     weights = _tuned(system).weights
     if not toolkit:
         return named_lines(weights)
-    return list(TOOLKITS[toolkit].weight_lines(shared_weights(weights, StoredRules.of(system).features)))
+    stored = StoredRules.of(system)
+    return list(writer_for(toolkit, stored).weight_lines(shared_weights(weights, stored.features)))

@@ -4,7 +4,9 @@ import logging
 import re
 import shutil
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +14,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mtpipe.core.arrays import Bools, to_numpy
+from mtpipe.core.errors import InputError
+from mtpipe.core.files import read_json
 from mtpipe.core.settings.decode import Decode
 from mtpipe.core.workdir import System
-from mtpipe.grammar.formats import cdec, joshua, moses
+from mtpipe.grammar.formats import cdec, joshua, moses, moses_phrase
 from mtpipe.grammar.formats.columns import as_bytes, joined
-from mtpipe.grammar.formats.exported import GRAMMAR, LM, Exported, Weights
+from mtpipe.grammar.formats.exported import GRAMMAR, LM, Exported, Weights, some
+from mtpipe.grammar.formats.moses_phrase import PHRASE_TABLE, REORDERING_TABLE, phrase_lines, reordering_lines
 from mtpipe.grammar.formats.spelling import Toolkit, respelled, write_label, write_words
 from mtpipe.grammar.formats.writing import RuleWriter
+from mtpipe.grammar.matching import ANY_SPAN
 from mtpipe.grammar.rules import RuleTable
 from mtpipe.lm.bridge import build_binary, open_model, spell
 from mtpipe.model.destination import new_folder, write_file
@@ -42,13 +48,27 @@ class _Written(NamedTuple):
     is_lhs: Bools  # for each label
     is_label: Bools
     is_source: Bools  # for each source word
+    is_alone: Bools  # is it the whole source side of a rule?
+
+
+def is_phrase_based(stored: StoredRules) -> bool:
+    return bool(read_json(stored.folder / "grammar.json").get("kind") == "phrase")
+
+
+def writer_for(toolkit: Toolkit, stored: StoredRules) -> ModuleType:
+    """The module that writes the toolkit's configs and weights for this kind of model."""
+    if not is_phrase_based(stored):
+        return TOOLKITS[toolkit]
+    if toolkit != "moses":
+        raise InputError(f"A phrase-based model cannot be written for {toolkit}. Give --format moses.")
+    return moses_phrase
 
 
 def shared_weights(weights: Mapping[str, float], features: list[str]) -> Weights:
     """The weights that other toolkits have a feature for. Names the rest."""
     shared = Weights.of(weights, features)
     if lost := [name for name in weights if name not in shared.by_name()]:
-        log.warning("Left out, as the toolkit has nothing like it: the feature %s.", ", ".join(lost))
+        log.warning("Left out, as the toolkit has nothing like it: the feature %s.", some(lost))
     return shared
 
 
@@ -56,10 +76,11 @@ def export_model(
     system: System, model: StoredModel, toolkit: Toolkit, output: Path, text: pa.ListArray | None, one_score: bool
 ) -> None:
     stored, search = StoredRules.of(system), Decode(**model.decode)
+    configs, phrases = writer_for(toolkit, stored), is_phrase_based(stored)
     weights, home = shared_weights(model.weights, stored.features), output.resolve()
     prefix = "" if _UNNAMEABLE.search(str(home)) else f"{home}/"
     with new_folder(output) as folder:
-        written = _write_grammar(folder / GRAMMAR, stored, toolkit, weights, text, search.max_span, one_score)
+        written = _write_grammar(folder, stored, toolkit, weights, text, search.max_span, one_score)
         _write_lm(folder, system.artifact("lm").path, stored, toolkit)
         shutil.copytree(model.files.text, folder / "text")  # so that mtpipe reads raw text with this model too
         words = stored.source.filter(written.is_source).cast(pa.string())
@@ -67,6 +88,8 @@ def export_model(
             tokens = write_words(text.flatten(), toolkit)
             (folder / INPUT).write_bytes(as_bytes(joined(to_numpy(text.offsets, np.int64), tokens)))
             words = pc.unique(text.flatten())
+        if phrases:  # only unknown words are copied
+            words = words.filter(pc.invert(pc.is_in(words, stored.source.filter(written.is_alone).cast(words.type))))
         lm = open_model(folder / LM)
         exported = Exported(
             path=lambda name: prefix + name,
@@ -76,17 +99,19 @@ def export_model(
             lm_order=lm.order,
             max_span=search.max_span,
             pop_limit=search.pop_limit,
+            distortion_limit=search.distortion_limit,
+            has_properties=one_score,
         )
-        for name, lines in TOOLKITS[toolkit].files(exported).items():
+        for name, lines in configs.files(exported).items():
             (folder / name).write_bytes("".join(f"{line}\n" for line in lines).encode())
-    _name_what_is_lost(written, search, toolkit, len(stored.labels) > 1)
-    command = TOOLKITS[toolkit].COMMAND.format(config=prefix + TOOLKITS[toolkit].CONFIG)
+    _name_what_is_lost(written, search, toolkit, stored, (model.files.grammar / "unknown").is_dir())
+    command = configs.COMMAND.format(config=prefix + configs.CONFIG)
     where, given = "" if prefix else f" in {home}", "" if text is None else f" < {prefix}{INPUT}"
     log.info("Wrote %s rules. Run%s: %s%s", f"{written.rules:,}", where, command, given)
 
 
 def _write_grammar(
-    path: Path,
+    folder: Path,
     stored: StoredRules,
     toolkit: Toolkit,
     weights: Weights,
@@ -96,20 +121,29 @@ def _write_grammar(
 ) -> _Written:
     writer = RuleWriter.escaping(toolkit, stored.source, stored.target, stored.labels)
     is_lhs, is_label = np.zeros((2, len(stored.labels)), np.bool_)
-    is_source, rules, unary = np.zeros(len(stored.source), np.bool_), 0, 0
+    is_source, is_alone = np.zeros((2, len(stored.source)), np.bool_)
+    rules, unary, phrases = 0, 0, is_phrase_based(stored)
     is_lhs[0] = True  # a copied word is an X
-    with path.open("wb") as file:
-        for block in stored.blocks(text, max_span):
+    with ExitStack() as stack:
+        names = (PHRASE_TABLE, REORDERING_TABLE) if phrases else (GRAMMAR,)
+        files = [stack.enter_context((folder / name).open("wb")) for name in names]
+        for block in stored.blocks(text, ANY_SPAN if phrases else max_span):
             table = _without_unary_rules(block)
             features = {name: table.columns[name] for name in weights.rules}
             if one_score:
                 total = sum(weight * features[name].astype(np.float64) for name, weight in weights.rules.items())
                 features = {_ONE_SCORE: np.asarray(total / _SCALE, np.float32)}
-            file.write(as_bytes(writer.lines(table.rules, features, zeros=False)))
-            words = table.rules.source.values
+            if phrases:
+                texts = [phrase_lines(writer, table, features, one_score), reordering_lines(writer, table)]
+            else:
+                texts = [writer.lines(table.rules, features, zeros=False)]
+            for file, lines in zip(files, texts, strict=True):
+                file.write(as_bytes(lines))
+            offsets, words = table.rules.source
+            is_alone[words[offsets[:-1][np.diff(offsets) == 1]]] = True
             is_lhs[table.rules.lhs()] = is_label[table.rules.labels.values] = is_source[words[words >= 0]] = True
             rules, unary = rules + table.rows, unary + block.rows - table.rows
-    return _Written(rules, unary, is_lhs, is_label, is_source)
+    return _Written(rules, unary, is_lhs, is_label, is_source, is_alone)
 
 
 def _without_unary_rules(table: RuleTable) -> RuleTable:
@@ -135,12 +169,17 @@ def _write_lm(folder: Path, lm: Path, stored: StoredRules, toolkit: Toolkit) -> 
         )
 
 
-def _name_what_is_lost(written: _Written, search: Decode, toolkit: Toolkit, labelled: bool) -> None:
+def _name_what_is_lost(
+    written: _Written, search: Decode, toolkit: Toolkit, stored: StoredRules, has_learnt: bool
+) -> None:
+    labelled, phrases = len(stored.labels) > 1, is_phrase_based(stored)
     differences = {
         "labels must match": labelled and search.matching != "strict",
-        "any word may be copied": search.pass_through != "all",
+        "any word may be copied": not phrases and search.pass_through != "all",
         "a copied word is an X": labelled and search.unknown_label != "X",
         f"the {written.unary:,} rules whose source side is a lone gap are left out": written.unary,
+        "unknown words get no transliterations or relatives' rules": search.unknown != "copy" and has_learnt,
+        "the likeliest translation is taken, with no MBR": search.mbr,
     }
     if found := [text for text, holds in differences.items() if holds]:
         log.warning("In this export %s. mtpipe does the same with decode.preset=plain.", ", and ".join(found))

@@ -39,11 +39,13 @@ def exported_text(config: Path) -> Path | None:
 
 def grammar_files(given: Given) -> list[Path]:
     """All that the converted grammar and weights depend on."""
-    return [*given.files, *(table.path for table in given.tables)]
+    tables = [*given.tables, given.phrases and given.phrases.reordering]
+    return [*given.files, *(table.path for table in tables if table)]
 
 
 def decode_settings(given: Given) -> dict[str, Any]:
-    return given.decode() | ({} if read_glue(given).copy is None else {"pass_through": "all"})
+    copies = {} if read_glue(given).copy is None else {"pass_through": "all"}
+    return given.decode() | {"unknown": "copy"} | copies
 
 
 def converted(config: Path) -> Path:

@@ -16,7 +16,7 @@ def conversions(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def awkward(tmp_path_factory, client):
-    """A folder whose work/ has the variants hiero and samt, over words and labels that look like syntax."""
+    """A folder whose work/ has the variants hiero, samt and phrase, over words and labels that look like syntax."""
     folder = tmp_path_factory.mktemp("awkward")
     mtpipe.run(write_awkward_project(folder), folder / "work", cluster=client, until="tune")
     return folder

@@ -17,17 +17,24 @@ WORKFLOW = """
 source = "xx"
 target = "yy"
 lm.order = 3
-decode.weights = { is_glue_rule = -0.3, rule_count = -0.17, given_lhs = 0.07, length_balance = -0.11 }
+decode.weights = { rule_count = -0.17, length_balance = -0.11 }
 
 [data]
 tokenized = true
 shard_words = 200
 train = [{ source = "source", target = "target", alignments = "alignments", trees = "trees" }]
-
+"""
+VARIANTS = """
 [variants]
 hiero.grammar.kind = "hiero"
-samt.grammar = { kind = "samt", target_only_rules = true, abstract_rules = true }
+hiero.decode.weights = { is_glue_rule = -0.3, given_lhs = 0.07 }
+samt.grammar.kind = "samt"
+samt.decode.weights = { is_glue_rule = -0.3, given_lhs = 0.07 }
+phrase.grammar.kind = "phrase"
+phrase.decode.distortion_limit = 3
+phrase.decode.weights = { previous_swap = 0.1, previous_monotone = 0.7, next_swap = 0.2, next_discontinuous = 0.5 }
 """
+_WORDLESS = "samt.grammar.target_only_rules = true\nsamt.grammar.abstract_rules = true"
 
 
 def write_awkward_project(folder):
@@ -46,7 +53,7 @@ def write_awkward_project(folder):
         links = sorted((at, place) for place, at in enumerate(order))
         files["alignments"].append("" if line in DROPPED else " ".join(f"{i}-{j}" for i, j in links))
         files["trees"].append(f"(ROOT {tree(target)})")
-    for name, lines in (files | {"input": INPUT, "workflow.toml": [WORKFLOW]}).items():
+    for name, lines in (files | {"input": INPUT, "workflow.toml": [WORKFLOW, VARIANTS, _WORDLESS]}).items():
         (folder / name).write_text("\n".join(lines) + "\n")
     return folder / "workflow.toml"
 

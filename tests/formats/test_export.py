@@ -3,6 +3,7 @@ import gzip
 import lzma
 import math
 import shutil
+from itertools import product
 
 import kenlm
 import pandas as pd
@@ -69,15 +70,29 @@ def test_the_grammar_is_the_rule_table_in_every_format(awkward, tmp_path):
             assert words == [read_word(word, "moses") for word in fields[0].split()[:-1]]
 
 
+def test_a_phrase_based_grammar_is_moses_two_tables(awkward, tmp_path):
+    system = f"{awkward}/work:phrase"
+    table = pd.concat(mtpipe.read_rules(system))
+    totals = {side: table.groupby(side)["count"].sum() for side in ("source", "target")}
+    files = ([line.split("|||") for line in exported(system, w, tmp_path / w)] for w in ("grammar", "reordering"))
+    for pair, fields, (*sides, orientations) in zip(table.itertuples(), *files, strict=True):
+        assert sides == fields[:2] and fields[3].strip() == pair.links
+        target, source, joint = map(int, fields[4].split())
+        assert (target, source, joint) == (totals["target"][pair.target], totals["source"][pair.source], pair.count)
+        scores, chances = (list(map(float, field.split())) for field in (fields[2], orientations))
+        assert [scores[0], scores[2]] == pytest.approx([joint / target, joint / source], rel=1e-5)
+        assert [sum(chances[:3]), sum(chances[3:])] == pytest.approx([1, 1], rel=1e-5)
+
+
+@pytest.mark.parametrize("variant", ["samt", "phrase"])
 @pytest.mark.parametrize("filtered", [False, True])
-def test_a_model_of_its_own_can_be_moved(awkward, tmp_path, filtered):
-    system = f"{awkward}/work:samt"
+def test_a_model_of_its_own_can_be_moved(awkward, tmp_path, filtered, variant):
+    system = f"{awkward}/work:{variant}"
     mtpipe.export(system, "model", tmp_path / "a", filter=awkward / "input" if filtered else None)
     assert best((tmp_path / "a").rename(tmp_path / "b"), overrides={}) == best(system, overrides={})
 
 
-@pytest.mark.parametrize("variant", ["hiero", "samt"])
-@pytest.mark.parametrize("toolkit", TOOLKITS)
+@pytest.mark.parametrize(("toolkit", "variant"), [*product(TOOLKITS, ["hiero", "samt"]), ("moses", "phrase")])
 def test_export_then_import_translates_the_same(awkward, tmp_path, toolkit, variant, monkeypatch):
     monkeypatch.setattr("mtpipe.grammar.formats.columns.BLOCK_LINES", 300)
     monkeypatch.setattr("mtpipe.grammar.formats.sorting.RULES_PER_BUCKET", 200)
@@ -123,6 +138,8 @@ def test_nothing_of_the_user_is_lost(awkward, tmp_path):
         ("lm", folder / "notes.txt" / "lm", {}, "cannot be written"),
         ("alignments", awkward / "alignments", {}, "one of the inputs"),
         ("lm", work / "run.json", {}, "belongs to the work directory"),
+        ("reordering", tmp_path / "r", {}, "Only a phrase-based"),
+        ("lm", "memory://bucket/lm", {}, "local path"),
         ("trees", tmp_path / "t", {"format": "cdec"}, "does not apply"),
         ("grammar", tmp_path / "g", {"filter": tmp_path / "absent"}, "does not exist"),
     ]:

@@ -107,6 +107,35 @@ WordPenalty {-0.75 * LN_10}
 """,
     "lm": ARPA.format(s="'s"),
 }
+PHRASES = {
+    "moses.ini": """[mapping]
+0 T 0
+[distortion-limit]
+6
+[feature]
+UnknownWordPenalty
+WordPenalty
+PhrasePenalty
+PhraseDictionaryMemory name=TM num-features=1 path=rules input-factor=0 output-factor=0
+LexicalReordering num-features=6 type=wbe-msd-bidirectional-fe-allff input-factor=0 output-factor=0 path=reordering
+Distortion
+KENLM name=LM0 factor=0 path=lm order=2
+[weight]
+UnknownWordPenalty0= 0.1
+WordPenalty0= -0.75
+PhrasePenalty0= -0.25
+TM= 0.5
+LexicalReordering0= 0.1 0.2 0.3 0.4 0.5 0.6
+Distortion0= 0.05
+LM0= 1
+""",
+    "rules": "gato ||| cat ||| 0.5 ||| 0-0 ||| 6 5 3 |||\nel ||| ||| 1\nde Jo ||| Jo &apos;s ||| 0.25 ||| 0-1 1-0\n",
+    "reordering": """de Jo ||| Jo &apos;s ||| 0.2 0.1 0.7 0.6 0.1 0.3
+gato ||| dog ||| 1 1 1 1 1 1
+gato ||| cat ||| 0.3 0.4 0.3 0.05 0.15 0.8
+""",
+    "lm": ARPA.format(s="&apos;s"),
+}
 
 
 def written(folder, files, name="", old="", new=""):
@@ -124,6 +153,22 @@ def test_signs_bases_gaps_glue_and_escapes(tmp_path, files):
     [found] = mtpipe.Translator.load(written(tmp_path, files)).nbest("el gato de Jo hoy", 1)
     assert found.text == "Jo 's cat hoy"
     assert found.score == pytest.approx(lm + 0.5 * math.log(0.125) - 4 * 0.25 + 4 * 0.75 - 2 * 2 - 10, abs=1e-3)
+
+
+@pytest.mark.parametrize("both", [True, False])
+def test_a_phrase_table_with_its_reordering_table(tmp_path, both):
+    files = dict(PHRASES)
+    if not both:
+        files["moses.ini"] = files["moses.ini"].replace("bidirectional", "backward").replace(" 0.4 0.5 0.6", "")
+        files["reordering"] = "".join(line.rsplit(" ", 3)[0] + "\n" for line in files["reordering"].splitlines())
+    (tmp_path / "plain").write_text(ARPA.format(s="'s"))
+    lm = kenlm.Model(str(tmp_path / "plain")).score("Jo 's cat hoy") * LN_10
+    [found] = mtpipe.Translator.load(written(tmp_path, files)).nbest("el gato de Jo hoy", 1)
+    reordering = 0.3 * math.log(0.7) + 0.2 * math.log(0.4) + both * (0.5 * math.log(0.1) + 0.6 * math.log(0.8))
+    assert (found.text, found.features["distortion"]) == ("Jo 's cat hoy", 1 + 3 + 2)
+    assert found.score == pytest.approx(lm + 0.5 * math.log(0.125) - 4 * 0.25 + 4 * 0.75 - 10 - 0.3 + reordering)
+    monotone = written(tmp_path, files, "moses.ini", "6", "0")
+    assert mtpipe.Translator.load(monotone).translate("el gato de Jo hoy") == "cat Jo 's hoy"
 
 
 def test_a_binary_lm_with_escapes_and_a_compressed_table(tmp_path):
@@ -203,7 +248,13 @@ def test_a_model_is_converted_once_for_its_content(tmp_path, cli, conversions, m
         (MOSES, "rules", "Jo [X] |||", "Jo [NP] |||", "rules, line 2: .* source label other than X"),
         (MOSES, "rules", "Jo [X] |||", "Jo </s> [X] |||", "rules, line 2: only glue rules"),
         (MOSES, "glue", "0-0 1-1", "0-1 1-0", "glue, line 3"),
-        (MOSES, "moses.ini", "3", "0", "moses.ini, line 2"),
+        (MOSES, "moses.ini", "3", "7", "moses.ini, line 2"),
+        (MOSES, "moses.ini", "3", "0", r"rules, line 1: '\[X\]' is a label"),
+        (PHRASES, "moses.ini", "wbe-msd", "hier-mslr", "line 10: .* this reordering model"),
+        (PHRASES, "moses.ini", "[distortion-limit]", "[monotone-at-punctuation]", "line 3: .*monotone-at"),
+        (PHRASES, "moses.ini", "0.5 0.6", "0.5", "line 10: LexicalReordering0 needs 6 weights"),
+        (PHRASES, "reordering", " 0.6 0.1 0.3", "", "reordering, line 1: .* has 6 scores"),
+        (PHRASES, "rules", "el ||| ||| 1", "el", "rules, line 2: this is not a rule"),
         (MOSES, "moses.ini", "1 T 1", "0 T 1", "moses.ini, line 5"),
         (MOSES, "moses.ini", "WordPenalty\nPhr", "WordPenalty\nDistortion\nPhr", "line 12: .* Distortion"),
         (MOSES, "moses.ini", "PhraseDictionaryMemory name", "ProbingPT name", "line 13: ProbingPT is a binary"),

@@ -9,18 +9,16 @@ import pytest
 
 import mtpipe
 from mtpipe.grammar.formats.spelling import read_word
-from tests.formats.corpus import WIDE
+from tests.formats.corpus import VARIANTS, WIDE
 
 WORKFLOW = """
 source = "ja"
 target = "en"
-decode.weights = { is_glue_rule = -0.3, rule_count = -0.17, given_lhs = 0.07, length_balance = -0.11 }
+decode.weights = { rule_count = -0.17, length_balance = -0.11 }
 data.tokenized = true
 data.train = [{ source = "src", target = "en", alignments = "align", trees = "trees" }]
-variants.hiero.grammar.kind = "hiero"
-variants.samt.grammar.kind = "samt"
 """
-MOSES = "-v 0 -cube-pruning-pop-limit 2000 -stack 2000 -n-best-list best 1 < input.txt"
+MOSES = "-v 0 -cube-pruning-pop-limit 3000 -stack 3000 -n-best-list best 1 < input.txt"
 COMMANDS = {
     "cdec": "cdec -c cdec.ini --cubepruning_pop_limit 2000 -k 1 --quiet < input.txt > best",
     "moses": f"moses -f moses.ini -beam-threshold 0 {MOSES}",
@@ -40,24 +38,29 @@ def real(peers, shared, client, tmp_path_factory):
     known = set("".join(parts["src"][:400]).split())
     lines = [" ".join([word for word in line.split() if word in known][:7]) for line in parts["src"][400:]]
     (folder / "input").write_text("\n".join(lines) + "\n")
-    (folder / "workflow.toml").write_text(WORKFLOW)
+    (folder / "workflow.toml").write_text(WORKFLOW + VARIANTS)
     mtpipe.run(folder / "workflow.toml", folder / "work", cluster=client, until="tune")
     return folder
 
 
-@pytest.mark.parametrize("variant", ["hiero", "samt"])
+@pytest.mark.parametrize("variant", ["hiero", "samt", "phrase"])
 @pytest.mark.parametrize("corpus", ["real", "awkward"])
 @pytest.mark.parametrize("decoder", COMMANDS)
 def test_the_peer_gives_the_same_translations_and_scores(peers, request, tmp_path, decoder, corpus, variant):
     folder, toolkit = request.getfixturevalue(corpus), "cdec" if decoder == "cdec" else "moses"
     system, model = f"{folder}/work:{variant}", tmp_path / "model"
+    if (variant, toolkit) == ("phrase", "cdec"):
+        with pytest.raises(mtpipe.InputError, match="Give --format moses"):
+            mtpipe.export(system, "model", model, format=toolkit)
+        return
     mtpipe.export(system, "model", model, format=toolkit, filter=folder / "input", one_score="probing" in decoder)
     environment = os.environ | {"PATH": f"{peers.absolute()}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(COMMANDS[decoder], shell=True, cwd=model, env=environment, capture_output=True, timeout=120)
     assert done.returncode == 0, done.stderr[-1000:]
 
     translator = mtpipe.Translator.load(system, WIDE)
-    constant = 0 if toolkit == "cdec" else translator.weights["is_glue_rule"] + 2 * translator.weights["word_count"]
+    weights = translator.weights
+    constant = 0 if toolkit == "cdec" or variant == "phrase" else weights["is_glue_rule"] + 2 * weights["word_count"]
     expected = translator.nbest((folder / "input").read_text().splitlines(), 5)
     for line, own in zip((model / "best").read_text().splitlines(), expected, strict=True):
         _, text, _, score = line.split("|||")[:4]

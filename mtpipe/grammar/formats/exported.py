@@ -3,7 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from mtpipe.grammar.phrase.reordering import DISTORTION, REORDERING
+
 WORD_COUNT = "word_count"
+_EXAMPLES = 5
 # The toolkits have these built in. In the order of the fields of Weights.
 BUILT_IN = ("lm", "lm_unknown", "is_glue_rule", "pass_through", WORD_COUNT)
 
@@ -17,14 +20,17 @@ class Weights(NamedTuple):
     copy: float  # of a copied word, apart from its count as a word
     word: float
     rules: dict[str, float]  # of the other features, in the order in which rules have them
+    phrases: dict[str, float]  # of a phrase-based model's distortion and reordering
 
     @staticmethod
     def of(weights: Mapping[str, float], features: list[str]) -> "Weights":
         lm, lm_unknown, glue, copy, word = (weights.get(name, 0.0) for name in BUILT_IN)
-        return Weights(lm, lm_unknown, glue, copy, word, {name: weights[name] for name in rule_features(features)})
+        rules = {name: weights[name] for name in rule_features(features)}
+        phrases = {name: weights[name] for name in (DISTORTION, *REORDERING) if name in weights.keys() - rules.keys()}
+        return Weights(lm, lm_unknown, glue, copy, word, rules, phrases)
 
     def by_name(self) -> dict[str, float]:
-        return self.rules | dict(zip(BUILT_IN, self[:-1], strict=True))
+        return self.rules | self.phrases | dict(zip(BUILT_IN, self, strict=False))
 
     @property
     def boundary_score(self) -> float:
@@ -40,14 +46,21 @@ class Exported(NamedTuple):
     path: Callable[[str], str]  # how a config names a file of the folder
     weights: Weights
     labels: list[str]  # all that need glue, as written
-    copies: dict[str, bool]  # the source words of the rules and the input, as written: does the LM lack each?
+    copies: dict[str, bool]  # the words that may be copied, as written: does the LM lack each?
     lm_order: int
     max_span: int
     pop_limit: int
+    distortion_limit: int
+    has_properties: bool  # the phrase table has the reordering model too
 
 
 GRAMMAR, GLUE, LM, WEIGHTS = "grammar", "glue", "lm.binary", "weights"
 Files = dict[str, list[str]]  # lines, by file name
+
+
+def some(names: list[str]) -> str:
+    """For a message."""
+    return ", ".join(names[:_EXAMPLES]) + (f" and {len(names) - _EXAMPLES:,} more" if names[_EXAMPLES:] else "")
 
 
 def named_lines(weights: Mapping[str, float]) -> list[str]:

@@ -15,7 +15,7 @@ from mtpipe.text.reading import read_lines
 NO_LM = Path(__file__).with_name("empty.arpa")  # stands in where a config names none
 LAST_RESORT = -100.0  # the score of glue, or of a copied word, where the toolkit would give no translation
 UNARY_CHAIN = 4  # cdec and Joshua have no bound, as they allow no cycles
-_LONGEST_SPAN, _LEAST_POP_LIMIT = 1000, 200
+LONGEST_SPAN, _LEAST_POP_LIMIT = 1000, 200
 
 
 class Table(NamedTuple):
@@ -23,10 +23,19 @@ class Table(NamedTuple):
 
     path: Path
     prefix: str  # an unnamed feature's name is this and its position
-    max_span: int = _LONGEST_SPAN
+    max_span: int = LONGEST_SPAN
     is_glue: bool = False
     scores: int | None = None  # how many each rule must have
     counted_as: tuple[str, ...] = ()  # features that are 1 for each of its rules
+
+
+class Phrases(NamedTuple):
+    """What only a phrase-based model has."""
+
+    distortion_limit: int
+    weights: dict[str, float]  # of distortion and reordering
+    reordering: Table | None
+    directions: range  # the columns of a pair's row that the table has
 
 
 @dataclass
@@ -47,6 +56,7 @@ class Given:
     copy_all: bool = False
     max_chain: int = UNARY_CHAIN
     pop_limit: int = _LEAST_POP_LIMIT
+    phrases: Phrases | None = None
     notes: list[str] = field(default_factory=list)  # where mtpipe's search differs
 
     def set_lm(self, line: "Line", name: str) -> None:
@@ -56,12 +66,14 @@ class Given:
 
     def decode(self) -> dict[str, Any]:
         """The settings under which mtpipe searches what the toolkit does."""
-        return {
+        pop_limit = {"pop_limit": max(self.pop_limit, _LEAST_POP_LIMIT)}
+        if self.phrases:
+            return pop_limit | {"distortion_limit": self.phrases.distortion_limit}
+        return pop_limit | {
             "matching": "strict",
             "pass_through": "all" if self.copy_all else "unknown",
-            "max_span": min(_LONGEST_SPAN, max(table.max_span for table in self.tables if not table.is_glue)),
+            "max_span": min(LONGEST_SPAN, max(table.max_span for table in self.tables if not table.is_glue)),
             "max_chain": self.max_chain,
-            "pop_limit": max(self.pop_limit, _LEAST_POP_LIMIT),
         }
 
 

@@ -13,31 +13,58 @@ CONFIG = "moses.ini"
 COMMAND = "moses -f {config}"
 UNKNOWN_PENALTY = -100
 _NO_LIMIT = 1_000_000  # 0 does not mean that everywhere
-_GLUE_2, _PROBING = "glue.moses2", "probing"
+_GLUE_2, PROBING = "glue.moses2", "probing"
+Sections = dict[str, list[str] | list[int]]
 
 
-def weight_lines(weights: Weights, moses2: bool = False) -> list[str]:
-    unknown = [weights.lm_unknown]
+def lines_of(weights: Weights, moses2: bool, own: dict[str, list[float]]) -> list[str]:
+    """The weights that every model has, then those of its kind."""
     features = {
-        "LM0": [weights.lm] + ([] if moses2 else unknown),
+        "LM0": [weights.lm] + ([] if moses2 else [weights.lm_unknown]),
         "WordPenalty0": [-weights.word],
         "UnknownWordPenalty0": [(weights.copy + moses2 * weights.lm_unknown) / UNKNOWN_PENALTY],
         "TranslationModel0": list(weights.rules.values()),
-        "TranslationModel1": [weights.glue, weights.copy] + (unknown if moses2 else []),
     }
-    return [f"{name}= " + " ".join(f"{value:.9g}" for value in values) for name, values in features.items()]
+    return [f"{name}= " + " ".join(f"{value:.9g}" for value in values) for name, values in (features | own).items()]
+
+
+def weight_lines(weights: Weights, moses2: bool = False) -> list[str]:
+    return lines_of(
+        weights, moses2, {"TranslationModel1": [weights.glue, weights.copy, weights.lm_unknown][: 2 + moses2]}
+    )
+
+
+def probing_command(model: Exported, option: str, table: str) -> str:
+    return (
+        f"# First run: CreateProbingPT {option} --log-prob --num-scores {len(model.weights.rules)} "
+        f"--input-pt {model.path(table)} --output-dir {model.path(PROBING)}"
+    )
+
+
+def table_line(model: Exported, kind: str, number: int, scores: int, table: str) -> str:
+    options = f"input-factor=0 output-factor=0 table-limit={_NO_LIMIT}"
+    return f"{kind} name=TranslationModel{number} num-features={scores} path={model.path(table)} {options}"
+
+
+def feature_lines(model: Exported, kind: str, table: str, own: list[str], moses2: bool) -> list[str]:
+    lm = f"KENLM name=LM0 factor=0 path={model.path(LM)} order={model.lm_order}" + ("" if moses2 else " oov-feature=1")
+    return ["UnknownWordPenalty", "WordPenalty", table_line(model, kind, 0, len(model.weights.rules), table), *own, lm]
+
+
+def config_of(model: Exported, added_score: float, sections: Sections) -> list[str]:
+    return [
+        f"# Scores are mtpipe's plus {added_score:.6f}.",
+        f"# TranslationModel0 has: {' '.join(model.weights.rules)}",
+        *(str(line) for name, lines in sections.items() for line in ("", f"[{name}]", *lines)),
+    ]
 
 
 def files(model: Exported) -> Files:
-    in_memory, probing = ("PhraseDictionaryMemory", GRAMMAR), ("ProbingPT", _PROBING)
-    make_probing = (
-        f"# First run: CreateProbingPT --scfg --log-prob --num-scores {len(model.weights.rules)} "
-        f"--input-pt {model.path(GRAMMAR)} --output-dir {model.path(_PROBING)}"
-    )
+    in_memory, probing = ("PhraseDictionaryMemory", GRAMMAR), ("ProbingPT", PROBING)
     return {
         CONFIG: _config(model, *in_memory, moses2=False),
         "moses2.ini": _config(model, *in_memory, moses2=True),
-        "moses2-probing.ini": [make_probing, *_config(model, *probing, moses2=True)],
+        "moses2-probing.ini": [probing_command(model, "--scfg", GRAMMAR), *_config(model, *probing, moses2=True)],
         GLUE: _glue(model, scores=2),
         _GLUE_2: _glue(model, scores=3),
         WEIGHTS: weight_lines(model.weights),
@@ -45,16 +72,8 @@ def files(model: Exported) -> Files:
 
 
 def _config(model: Exported, kind: str, table: str, moses2: bool) -> list[str]:
-    options = f"input-factor=0 output-factor=0 table-limit={_NO_LIMIT}"
-    features = [
-        "UnknownWordPenalty",
-        "WordPenalty",
-        f"{kind} name=TranslationModel0 num-features={len(model.weights.rules)} path={model.path(table)} {options}",
-        f"PhraseDictionaryMemory name=TranslationModel1 num-features={2 + moses2} "
-        f"path={model.path(_GLUE_2 if moses2 else GLUE)} {options}",
-        f"KENLM name=LM0 factor=0 path={model.path(LM)} order={model.lm_order}" + ("" if moses2 else " oov-feature=1"),
-    ]
-    sections: dict[str, list[str] | list[int]] = {
+    glue = table_line(model, "PhraseDictionaryMemory", 1, 2 + moses2, _GLUE_2 if moses2 else GLUE)
+    sections: Sections = {
         "search-algorithm": [3],
         "inputtype": [3],
         "input-factors": [0],
@@ -63,14 +82,10 @@ def _config(model: Exported, kind: str, table: str, moses2: bool) -> list[str]:
         "max-chart-span": [model.max_span, 1000],
         "cube-pruning-pop-limit": [model.pop_limit],
         **({} if moses2 else {"rule-limit": [_NO_LIMIT]}),
-        "feature": features,
+        "feature": feature_lines(model, kind, table, [glue], moses2),
         "weight": weight_lines(model.weights, moses2),
     }
-    return [
-        f"# Scores are mtpipe's plus {model.weights.boundary_score:.6f}.",
-        f"# TranslationModel0 has: {' '.join(model.weights.rules)}",
-        *(str(line) for name, lines in sections.items() for line in ("", f"[{name}]", *lines)),
-    ]
+    return config_of(model, model.weights.boundary_score, sections)
 
 
 def _glue(model: Exported, scores: int) -> list[str]:

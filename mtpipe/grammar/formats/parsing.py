@@ -31,7 +31,8 @@ _GAPS = {
 _CDEC_TARGET_GAP = re.compile(r"\[(?:(?P<label>[^\[\],]+),)?(?P<number>[1-9]\d?)\]")
 _MOSES_LABELS = re.compile(r"(?:\[(?P<source>.+?)\])?\[(?P<label>[^\[]+)\]")
 _LINK = re.compile(r"(\d{1,4})-(\d{1,4})")
-_LAYOUTS = {"moses": "source [X] ||| target [X] ||| scores ||| links", "": "[X] ||| source ||| target ||| features"}
+_MOSES_LAYOUT, _PHRASE_LAYOUT = "source [X] ||| target [X] ||| scores ||| links", "source ||| target ||| scores"
+_NUMBERED_LAYOUT = "[X] ||| source ||| target ||| features"
 
 
 class Features(NamedTuple):
@@ -64,7 +65,7 @@ class RuleParser:
     """Numbers words and labels as they first appear. Label 0 is that of a copied word."""
 
     def __init__(self, given: Given) -> None:
-        self._toolkit = given.toolkit
+        self._toolkit, self._phrases = given.toolkit, bool(given.phrases)
         self.labels = {given.default_label: 0}
         self.words: dict[str, dict[str, int]] = {"source": {}, "target": {}}
         self.irregular: dict[str, str] = {}  # target words that are not written as mtpipe would write them
@@ -72,13 +73,14 @@ class RuleParser:
 
     def parse(self, table: Table) -> Iterator[Parsed]:
         number, moses = 1, self._toolkit == "moses"
+        layout = _PHRASE_LAYOUT if self._phrases else _MOSES_LAYOUT if moses else _NUMBERED_LAYOUT
+        read = self._phrase_pairs if self._phrases else self._moses_rules if moses else self._numbered_rules
         for lines in line_blocks(table.path):
             block = Block(table.path, number, lines, spaced=not moses)
             number += len(lines)
-            block.refuse(block.field_counts < 3, f"this is not a rule. Write {_LAYOUTS['moses' * moses]}")
+            block.refuse(block.field_counts < 3, f"this is not a rule. Write {layout}")
             if block.rows:
-                rules = self._moses_rules(block) if moses else self._numbered_rules(block)
-                yield Parsed(block, rules, self._features(block, block.field(2 if moses else 3), table))
+                yield Parsed(block, read(block), self._features(block, block.field(2 if moses else 3), table))
 
     def _label(self, written: str) -> int:
         return self.labels.setdefault(read_label(written), len(self.labels))
@@ -87,7 +89,9 @@ class RuleParser:
         tokens = Tokens.of(block.field(field))
         side = _Side(tokens, *tokens.mapped(partial(self._read_tokens, name)).T)
         remedy = "is not a gap or a label that mtpipe can read. Escape it, if it is a word"
-        if self._toolkit == "moses":
+        if self._phrases:
+            remedy = "is a label, and a phrase-based model has none. Escape it, or set [search-algorithm] to 3"
+        elif self._toolkit == "moses":
             remedy = "has a source label other than X. mtpipe takes string-to-tree and Hiero rules"
         block.refuse(side.kind == _BAD, remedy, tokens.row, tokens.text)
         return side
@@ -115,7 +119,7 @@ class RuleParser:
             return None
         if self._toolkit == "moses":
             found = _MOSES_LABELS.fullmatch(token)
-            if not found or (found["source"] or (found["label"] if side == "source" else "X")) != "X":
+            if self._phrases or not found or (found["source"] or (found["label"] if side == "source" else "X")) != "X":
                 return _BAD, _NONE, _NONE
             return _GAP if found["source"] else _LHS, self._label(found["label"]), _NONE
         found = (_CDEC_TARGET_GAP if (self._toolkit, side) == ("cdec", "target") else _GAPS[self._toolkit]).fullmatch(
@@ -127,7 +131,7 @@ class RuleParser:
 
     def _numbered_rules(self, block: Block) -> Rules:
         heads = Tokens.of(block.field(0))
-        block.refuse(np.diff(heads.offsets) != 1, f"a rule starts with one label. Write {_LAYOUTS['']}")
+        block.refuse(np.diff(heads.offsets) != 1, f"a rule starts with one label. Write {_NUMBERED_LAYOUT}")
         lhs = heads.mapped(lambda distinct: np.array([self._read_lhs(token) for token in distinct], np.int32))
         block.refuse(lhs == _NONE, "is not a label. Write it as [NP], with no comma", heads.row, heads.text)
         source, target = self._side(block, 1, "source"), self._side(block, 2, "target")
@@ -149,6 +153,11 @@ class RuleParser:
         number_at[source.is_gap] = gaps.number
         paired[links.target] = number_at[links.source]
         return _rules(block, lhs, source, target, gaps, paired[target.is_gap], links)
+
+    def _phrase_pairs(self, block: Block) -> Rules:
+        source, target = self._side(block, 0, "source"), self._side(block, 1, "target")
+        links, lhs = _links(block, 3, source, target, checked=False), np.zeros(block.rows, np.int32)
+        return _rules(block, lhs, source, target, _Gaps.of(source), np.zeros(0, np.int64), links)
 
     def _features(self, block: Block, field: pa.Array, table: Table) -> Features:
         tokens = Tokens.of(pc.replace_substring(field, ";", " ") if self._toolkit == "cdec" else field)
@@ -222,7 +231,7 @@ def _cut_lhs(block: Block, side: _Side) -> tuple[_Side, I32]:
     is_lhs = side.kind == _LHS
     wrong = np.bincount(row[is_lhs], minlength=block.rows) != 1
     wrong[row[is_lhs]] |= np.flatnonzero(is_lhs) != offsets[row[is_lhs] + 1] - 1
-    block.refuse(wrong, f"each side of a chart rule ends with its one label. Write {_LAYOUTS['moses']}")
+    block.refuse(wrong, f"each side of a chart rule ends with its one label. Write {_MOSES_LAYOUT}")
     tokens = Tokens(offsets - np.arange(len(offsets)), row[~is_lhs], text.filter(~is_lhs))
     return _Side(tokens, *(column[~is_lhs] for column in side[1:])), side.value[is_lhs]
 

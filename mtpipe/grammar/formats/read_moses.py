@@ -1,22 +1,26 @@
-"""Reading the moses.ini of a chart model."""
+"""Reading the moses.ini of a chart model or a phrase-based one."""
 
 from collections import Counter, defaultdict
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from mtpipe.core.errors import InputError
-from mtpipe.grammar.formats.given import Given, Line, Table, config_lines
+from mtpipe.grammar.formats.given import LONGEST_SPAN, Given, Line, Phrases, Table, config_lines
 from mtpipe.grammar.formats.moses import UNKNOWN_PENALTY
+from mtpipe.grammar.phrase.reordering import DISTORTION, NEXT, POPS_PER_LIMIT, PREVIOUS, REORDERING, WIDTH
 from mtpipe.text.reading import read_lines
 
 Sections = dict[str, list[Line]]  # each starts with its heading
 
-_CHART_SEARCHES = ("3", "5", "6")
+_PHRASE_SEARCHES, _CHART_SEARCHES = ("0", "1"), ("3", "5", "6")
 _TEXT_TABLES = ("PhraseDictionaryMemory", "PhraseDictionaryScope3", "RuleTable")
 _BINARY_TABLES = ("ProbingPT", "PhraseDictionaryOnDisk", "PhraseDictionaryCompact")
 _LANGUAGE_MODELS = ("KENLM", "SRILM", "IRSTLM")
 _UNSUPPORTED = ("weight-file", "drop-unknown", "alternate-weight-setting", "source-label-overlap", "placeholder-factor")
+_UNSUPPORTED_FOR_PHRASES = ("monotone-at-punctuation", "early-distortion-cost")
+# The parts of a reordering model's type. The first two say how it was trained, and decode alike.
+_REORDERING_TYPE = {"wbe", "phrase", "msd", "fe", "allff", "unidirectional", "backward", "forward", "bidirectional"}
+_DIRECTIONS = {"forward": range(NEXT, WIDTH), "bidirectional": range(WIDTH)}
 _DEFAULT_SPAN, _DEFAULT_POP_LIMIT = 20, 1000
 _PEEK = 1000  # lines, among which a glue table has a rule for <s>
 
@@ -41,10 +45,11 @@ class _Feature(NamedTuple):
 
 def read(path: Path) -> Given:
     sections = _sections(path)
-    limits = sections["cube-pruning-pop-limit"][1:]
-    pop_limit = limits[0].whole(limits[0].text) if limits else _DEFAULT_POP_LIMIT
+    features, pop_limit = _features(sections), _number(sections, "cube-pruning-pop-limit", _DEFAULT_POP_LIMIT)
     given, tables, counted = Given("moses", [path], max_chain=0, pop_limit=pop_limit), [], []
-    for feature in _features(sections):
+    if _is_phrase_based(sections):
+        given.phrases, given.pop_limit = _phrases(sections, features), pop_limit // POPS_PER_LIMIT
+    for feature in features:
         line, kind, name, options, _ = feature
         if any(options.get(key, "0") != "0" for key in ("factor", "input-factor", "output-factor")):
             raise line.unsupported("factors")
@@ -63,12 +68,12 @@ def read(path: Path) -> Given:
             counted.append(name)
         elif kind in _BINARY_TABLES:
             raise line.error(f"{kind} is a binary table. Name the text that it was made from, as {_TEXT_TABLES[0]}")
-        else:
+        elif not (given.phrases and kind in ("Distortion", "LexicalReordering")):
             raise line.unsupported(f"the feature function {kind}")
     given.copy += sum(given.rule_weights[name] for name in counted)
     for feature, span in _mapped(sections, tables):
         file, scores = feature.line.file(feature.option("path")), feature.line.whole(feature.option("num-features"))
-        is_glue = any(line.startswith("<s> [") for line in islice(read_lines(file), _PEEK))
+        is_glue = not given.phrases and any(line.startswith("<s> [") for line in islice(read_lines(file), _PEEK))
         given.tables.append(Table(file, f"{feature.name}_", span, is_glue, scores, tuple(counted)))
         given.rule_weights |= {f"{feature.name}_{k}": weight for k, weight in enumerate(feature.weights(scores))}
     if sections["unknown-lhs"]:
@@ -86,14 +91,41 @@ def _sections(path: Path) -> Sections:
             sections[name].append(line)
     for line in sections["ttable-file"]:
         raise line.error("this is the config of Moses before version 2. Run Moses' convert-moses-ini-to-v2.perl on it")
-    for name in _UNSUPPORTED:
+    for name in _UNSUPPORTED + _UNSUPPORTED_FOR_PHRASES * _is_phrase_based(sections):
         if sections[name] and sections[name][-1].text not in ("0", "false"):
             raise sections[name][0].unsupported(f"[{name}]")
-    search = sections["search-algorithm"]
-    if not search or search[-1].text not in _CHART_SEARCHES:
-        where = f"{path}, line {search[-1].number}" if search else path
-        raise InputError(f"{where}: mtpipe takes string-to-tree and Hiero models, which have [search-algorithm] 3.")
     return sections
+
+
+def _number(sections: Sections, name: str, default: int) -> int:
+    return next((line.whole(line.text) for line in sections[name][1:]), default)
+
+
+def _is_phrase_based(sections: Sections) -> bool:
+    for line in sections["search-algorithm"][1:]:
+        if line.text not in _PHRASE_SEARCHES + _CHART_SEARCHES:
+            raise line.error("mtpipe takes phrase-based models, with 0 or 1 here, and string-to-tree or Hiero, with 3")
+        return line.text in _PHRASE_SEARCHES
+    return True
+
+
+def _phrases(sections: Sections, features: list[_Feature]) -> Phrases:
+    limit, weights = _number(sections, "distortion-limit", -1), dict.fromkeys((DISTORTION, *REORDERING), 0.0)
+    found = Phrases(limit if 0 <= limit < LONGEST_SPAN else LONGEST_SPAN, weights, None, range(0))
+    for feature in features:
+        if feature.kind == "Distortion":
+            weights[DISTORTION] -= feature.weights(1)[0]
+        elif feature.kind == "LexicalReordering":
+            parts = set(feature.option("type").split("-"))
+            if found.reordering:
+                raise feature.line.unsupported("a second reordering model")
+            if not {"msd", "fe"} <= parts <= _REORDERING_TYPE or "default-scores" in feature.options:
+                raise feature.line.unsupported("this reordering model: its own is wbe-msd-bidirectional-fe")
+            columns = next((_DIRECTIONS[part] for part in parts & _DIRECTIONS.keys()), range(PREVIOUS, NEXT))
+            weights.update(zip(REORDERING[columns.start : columns.stop], feature.weights(len(columns)), strict=True))
+            table = Table(feature.line.file(feature.option("path")), "", scores=len(columns))
+            found = found._replace(reordering=table, directions=columns)
+    return found
 
 
 def _features(sections: Sections) -> list[_Feature]:

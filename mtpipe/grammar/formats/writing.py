@@ -1,6 +1,6 @@
 """Rules as lines of text, a table at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -46,12 +46,12 @@ class RuleWriter:
         lhs = concatenated("[", self._labels, "]").take(rules.lhs())
         source, target = self.side(rules, "source"), self.side(rules, "target")
         if self._toolkit == "moses":
-            scores = [_numbers(" ", np.exp(np.minimum(values, _LARGEST_LOG))) for values in features.values()]
+            scores = exponentials(features.values())
             links = link_text(_with_gap_links(rules))
-            counts = [] if count is None else [_numbers(" ||| 0 0 ", count)]
+            counts = [] if count is None else [numbers(" ||| 0 0 ", count)]
             return concatenated(source, " [X] ||| ", target, " ", lhs, " |||", *scores, _SEPARATOR, links, *counts)
         named = dict(features) | ({} if count is None else {"Count": count})
-        scores = [_numbers(f" {name}=", values, zeros) for name, values in named.items()]
+        scores = [numbers(f" {name}=", values, zeros) for name, values in named.items()]
         links = link_text(rules.links)
         if self._toolkit == "joshua":  # which cannot read an empty field of links
             last = concatenated(_SEPARATOR, links).take(pa.array(np.arange(len(lhs)), mask=rules.links.lengths() == 0))
@@ -59,7 +59,12 @@ class RuleWriter:
         return concatenated(lhs, _SEPARATOR, source, _SEPARATOR, target, " |||", *scores, _SEPARATOR, links)
 
 
-def _numbers(prefix: str, values: NDArray[Any], zeros: bool = True) -> pa.Array:
+def exponentials(columns: Iterable[NDArray[Any]]) -> list[pa.Array]:
+    """Scores as Moses has them, each after a space."""
+    return [numbers(" ", np.exp(np.minimum(values, _LARGEST_LOG))) for values in columns]
+
+
+def numbers(prefix: str, values: NDArray[Any], zeros: bool = True) -> pa.Array:
     """Each value in the fewest digits that give it back. Most columns have few distinct values."""
     encoded = pa.array(values + 0, mask=None if zeros else values == 0).dictionary_encode()  # adding 0 turns -0 into 0
     return concatenated(prefix, encoded.dictionary.cast(pa.string())).take(encoded.indices)

@@ -1,0 +1,1 @@
+"""The stack decoder of phrase-based systems."""
