@@ -14,6 +14,14 @@ if TYPE_CHECKING:
     from mtpipe.syntax.parser import Parser as Parser
     from mtpipe.workflow.cleaning import clean as clean
     from mtpipe.workflow.comparing import compare as compare
+    from mtpipe.workflow.grid.checking import check_cluster as check_cluster
+    from mtpipe.workflow.grid.following import cancel as cancel
+    from mtpipe.workflow.grid.following import logs as logs
+    from mtpipe.workflow.grid.following import scale as scale
+    from mtpipe.workflow.grid.following import submitted_job as submitted_job
+    from mtpipe.workflow.grid.following import workers_of as workers_of
+    from mtpipe.workflow.grid.submitting import job_scripts as job_scripts
+    from mtpipe.workflow.grid.submitting import submit as submit
     from mtpipe.workflow.runner import run as run
     from mtpipe.workflow.starters import demo as demo
     from mtpipe.workflow.starters import train as train
@@ -29,6 +37,9 @@ _MODULES = {
     "syntax.parser": ("Parser",),
     "workflow.cleaning": ("clean",),
     "workflow.comparing": ("compare",),
+    "workflow.grid.checking": ("check_cluster",),
+    "workflow.grid.following": ("cancel", "logs", "scale", "submitted_job", "workers_of"),
+    "workflow.grid.submitting": ("job_scripts", "submit"),
     "workflow.runner": ("run",),
     "workflow.starters": ("demo", "train"),
     "workflow.status": ("dry_run", "status"),

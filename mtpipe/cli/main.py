@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from mtpipe.cli import clean, compare, export, parse, run, score, status, translate
+from mtpipe.cli import clean, cluster, compare, export, parse, run, score, status, translate
 from mtpipe.core.errors import InputError, MtpipeError
 
 _NEW_OBJECTS = 100_000  # between collections; at the default, they take a fifth of the time of importing
@@ -22,11 +22,12 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    *(run.demo, run.train, run.run, status.status, clean.clean, translate.translate),
-    *(compare.compare, export.export, score.score, parse.parse, parse.train_parser),
+    *(run.demo, run.train, run.run, run.submit, status.status, cluster.logs, cluster.cancel, clean.clean),
+    *(translate.translate, compare.compare, export.export, score.score, parse.parse, parse.train_parser),
 )
 for _place, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_place)
+app.command(cluster.app)
 
 
 class _Messages(logging.Handler):
