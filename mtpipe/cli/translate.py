@@ -39,6 +39,7 @@ def translate(
     *,
     nbest: Annotated[int, _Positive] = 1,
     format: Literal["text", "json", "tree"] = "text",
+    glossary: str | None = None,
     set: list[str] | None = None,
     workers: Annotated[int | None, _Positive] = None,
     cluster: str | None = None,
@@ -56,6 +57,8 @@ def translate(
         How many distinct translations of each line. In text and tree format, tabs part them.
     format
         Plain text, JSON with scores, features and trees, or derivation trees.
+    glossary
+        Terms that must come out as given: a source term, a tab and a target term on each line.
     set
         Override a decode setting, as KEY=VALUE, such as decode.pop_limit=1000.
     workers
@@ -63,7 +66,7 @@ def translate(
     cluster
         Translate on a Dask cluster, named as for `run`.
     encoding
-        The input's encoding. The output is UTF-8.
+        The encoding of the input and of the glossary. The output is UTF-8.
     """
     try:
         "".encode(encoding)
@@ -77,7 +80,7 @@ def translate(
     from mtpipe.model.translator import Translator
     from mtpipe.text.reading import read_lines, stream_blocks
 
-    translator = Translator.load(model, set or ())
+    translator = Translator.load(model, set or (), glossary=glossary, encoding=encoding)
     # From a pipe, a block holds only lines that have arrived, so that no answer waits for the next question.
     arrivals = (
         stream_blocks(sys.stdin.buffer, "standard input", encoding) if file == "-" else [read_lines(file, encoding)]

@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator
 
-from mtpipe.decode.options import COPY
+from mtpipe.decode.base import Hypotheses
 from mtpipe.grammar.packed import Grammar
 from mtpipe.syntax.spans import X
 
 _ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"})
 
 
-def derivation_tree(rules: list[int], words: list[str], grammar: Grammar, labels: list[str]) -> str:
-    """`rules` is the derivation in pre-order. Each rule is a node, and the pieces that glue joins are children of S."""
+def derivation_tree(found: Hypotheses, rank: int, words: list[str], grammar: Grammar, labels: list[str]) -> str:
+    """Each rule of a hypothesis is a node, and the pieces that glue joins are children of S."""
+    steps = slice(*found.first_rule[rank : rank + 2])
     label_at, lhs, target_at, target = map(grammar.packed.view, ("label_offsets", "labels", "target_offsets", "target"))
     upcoming, text = iter(words), ["(S"]
     unfinished: list[Iterator[int]] = []  # the rest of each open rule's target side
-    for rule in rules:
-        if rule == COPY:
+    for rule, written in zip(found.rules[steps].tolist(), found.written[steps].tolist(), strict=True):
+        if written:  # a copy or an offer
             text.append(f" ({X}")
-            unfinished.append(iter([0]))
+            unfinished.append(iter([0] * written))
         elif rule >= 0:
             text.append(" (" + labels[lhs[label_at[rule]]].translate(_ESCAPES))
             unfinished.append(iter(target[target_at[rule] : target_at[rule + 1]].tolist()))

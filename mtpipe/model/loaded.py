@@ -1,27 +1,27 @@
-"""A model's parts, opened: from lines to lattices, and from lattices to hypotheses."""
+"""A model's parts, opened: from lines to lattices, from lattices to hypotheses, and from those to lines."""
 
 import threading
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from itertools import chain
 
 import numpy as np
 
+from mtpipe.core.arrays import offsets_of
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.decode import Search
-from mtpipe.decode.decoder import Decoder, Hypotheses, Lattice, feature_names
+from mtpipe.decode.base import BaseDecoder, Hypotheses, Sparse
+from mtpipe.decode.decoder import Decoder
+from mtpipe.decode.lattice import Lattice
 from mtpipe.grammar.packed import Grammar
+from mtpipe.model.encoding import Batch, Encoder, Lookups, numbered, pieces
 from mtpipe.model.files import ModelFiles
 from mtpipe.model.lm_spelling import open_lm
 from mtpipe.text.pipeline import TextPipeline
-from mtpipe.text.vocabulary import UNKNOWN, read_words
-
-_BREAKS = (".!?۔؟。！？।", ",;:،؛、，；：")  # where a long line is best cut, and next best
-
-
-class Batch(NamedTuple):
-    lines: list[list[Lattice]]  # each line's pieces: one, unless it is long or empty
-    copies: list[str]  # source words that the target vocabulary lacks; their ids follow its own
+from mtpipe.text.vocabulary import read_words
+from mtpipe.unknown.features import FOLDER, WEIGHTS
+from mtpipe.unknown.glossary import Glossary, Token, restored, stand_in
+from mtpipe.unknown.offering import Offering
 
 
 class LoadedModel:
@@ -30,63 +30,81 @@ class LoadedModel:
     def __init__(self, files: ModelFiles, search: Search) -> None:
         self.files, self.search = files, search
         self.text, self.grammar = TextPipeline.load(files.text), Grammar.open(files.grammar)
-        self.feature_names = feature_names(self.grammar, search)
-        target_words = read_words(files.vocab / "target.parquet")
+        target_words, source_vocabulary = read_words(files.vocab / "target.parquet"), files.vocab / "source.parquet"
         self.lm, self.words = open_lm(files.lm, files.vocab, target_words), target_words.to_pylist()
-        self._source_ids = _numbered(read_words(files.vocab / "source.parquet").to_pylist())
-        self._target_ids = _numbered(self.words)
+        source_ids = numbered(read_words(source_vocabulary).to_pylist())
+        self._lookups = Lookups(source_ids, numbered(self.words), self.lm, (), lambda _: [], self._lm_words)
+        if search.unknown == "offer":
+            offering = Offering(files.grammar / FOLDER, source_vocabulary, source_ids, target_words, self.grammar)
+            self._lookups = self._lookups._replace(offered=list(WEIGHTS), offers=offering.offers)
+            for at, word in offering.readable_words().items():
+                self.words[at] = word
         self._own = threading.local()
+        self.feature_names = self.decoder({}).feature_names
 
     @cached_property
     def labels(self) -> list[str]:
         return list(read_words(self.files.grammar / "labels.parquet").to_pylist())
 
-    def encode(self, lines: Sequence[str]) -> Batch:
-        sentences = self.text.source_tokens(lines).to_pylist()
-        tokens = [token for sentence in sentences for token in sentence]
-        copies = _numbered([token for token in dict.fromkeys(tokens) if token not in self._target_ids], len(self.words))
-        source = np.array([self._source_ids.get(token, UNKNOWN) for token in tokens], np.int32)
-        target = np.array([copies.get(token) or self._target_ids.get(token, 0) for token in tokens], np.int32)
-        lm_index, lattices, start = self.lm.indices(tokens), [], 0
-        for sentence in sentences:
-            pieces = [slice(start + low, start + high) for low, high in _pieces(sentence, self.search.max_length)]
-            lattices.append([Lattice.straight(source[piece], target[piece], lm_index[piece]) for piece in pieces])
-            start += len(sentence)
-        return Batch(lattices, list(copies))
+    def encode(self, lines: Sequence[str], glossary: Glossary | None = None) -> Batch:
+        words = self.text.source_tokens(lines).to_pylist()
+        sentences = list(glossary.apply(lines, words)) if glossary else [list(map(Token, line)) for line in words]
+        encoder = Encoder(self._lookups, (token for sentence in sentences for token in sentence))
+        lattices = [list(map(encoder.straight, pieces(sentence, self.search.max_length))) for sentence in sentences]
+        return Batch(lattices, encoder.copies, encoder.terms)
+
+    def _lm_words(self, words: list[str]) -> list[str]:
+        """The longest token of each, in the model's case."""
+        tokens = self.text.target_tokens(words).to_pylist()
+        return [max(some, key=len, default=word) for word, some in zip(words, tokens, strict=True)]
 
     def spell(self, ids: Sequence[int], batch: Batch) -> list[str]:
         known = len(self.words)
         return [self.words[word] if word < known else batch.copies[word - known] for word in ids]
 
-    def decode(self, pieces: list[Lattice], weights: Mapping[str, float], k: int, effort: float = 1) -> Hypotheses:
-        """A line in several pieces has one hypothesis: their best ones, end to end."""
+    def output(self, sentences: Sequence[Sequence[int]], batch: Batch) -> list[str]:
+        """Translations as the user reads them."""
+        if not batch.terms:
+            return self.text.output([self.spell(ids, batch) for ids in sentences])
+        hidden = {first: stand_in(term) for first, term in batch.terms.items() if term}
+        kept = [[at for at in ids if at in hidden or at not in batch.terms] for ids in sentences]
+        texts = self.text.output([list(map(hidden.get, ids, self.spell(ids, batch))) for ids in kept])
+        terms = ([batch.terms[at] for at in ids if at in hidden] for ids in kept)
+        return list(map(restored, texts, terms))
+
+    def decoder(self, weights: Mapping[str, float], effort: float = 1) -> BaseDecoder:
+        """This thread's."""
         if not hasattr(self._own, "decoder"):
-            self._own.decoder, self._own.weights = Decoder(self.grammar, self.lm, self.search), None
-        decoder: Decoder = self._own.decoder
+            common = self.search.sparse
+            sparse = Sparse(self.words[:common], self.labels[:common] if common and self.grammar.labelled else ())
+            self._own.decoder = Decoder(self.grammar, self.lm, self.search, self._lookups.offered, sparse)
+            self._own.weights = {}, 1
+        decoder: BaseDecoder = self._own.decoder
         if self._own.weights != (weights, effort):
             self._own.weights = dict(weights), effort
             decoder.weigh(weights, effort)
-        if len(pieces) == 1:
-            return decoder.decode(pieces[0], k)
-        parts = [decoder.decode(piece, 1) for piece in pieces]
+        return decoder
+
+    def best(self, line: list[Lattice], weights: Mapping[str, float]) -> list[int]:
+        """Just the words of the best hypothesis, which is quicker."""
+        decoder = self.decoder(weights)
+        return list(chain.from_iterable(decoder.best(piece, 1).words.values.tolist() for piece in line))
+
+    def decode(self, line: list[Lattice], weights: Mapping[str, float], k: int, effort: float = 1) -> Hypotheses:
+        """A line in several pieces has one hypothesis: their best ones, end to end."""
+        decoder = self.decoder(weights, effort)
+        if len(line) == 1:
+            return decoder.decode(line[0], k)
+        parts = [decoder.decode(piece, 1) for piece in line]
+        starts = offsets_of(np.array([len(piece.first_word) - 1 for piece in line], np.int64)).tolist()
         words = np.concatenate([np.zeros(0, np.int32), *(part.words.values for part in parts)])
         rules = np.concatenate([np.zeros(0, np.int64), *(part.rules for part in parts)])
-        features = sum((part.features for part in parts), np.zeros((1, len(self.feature_names)), np.float32))
-        score = sum((part.score for part in parts), np.zeros(1))
-        return Hypotheses(score, Ragged(np.array([0, len(words)]), words), features, np.array([0, len(rules)]), rules)
-
-
-def _numbered(words: list[str], first: int = 0) -> dict[str, int]:
-    return dict(zip(words, range(first, first + len(words)), strict=True))
-
-
-def _pieces(tokens: list[str], limit: int) -> list[tuple[int, int]]:
-    pieces, start = [], 0
-    while start < len(tokens):
-        end = min(start + limit, len(tokens))
-        if end < len(tokens):
-            cuts = range(end, start + limit // 4, -1)
-            end = next((cut for marks in _BREAKS for cut in cuts if tokens[cut - 1] in marks), end)
-        pieces.append((start, end))
-        start = end
-    return pieces
+        return Hypotheses(
+            sum((part.score for part in parts), np.zeros(1)),
+            Ragged(np.array([0, len(words)]), words),
+            sum((part.features for part in parts), np.zeros((1, len(self.feature_names)), np.float32)),
+            np.array([0, len(rules)]),
+            rules,
+            np.concatenate([np.zeros((0, 2), np.int32), *map(np.add, (part.spans for part in parts), starts)]),
+            np.concatenate([np.zeros(0, np.int64), *(part.written for part in parts)]),
+        )

@@ -4,12 +4,13 @@ import json
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from typing import Literal
+from typing import Literal, TypeVar
 
 from mtpipe.core.errors import InputError
 from mtpipe.model.translator import Translator
 
 Format = Literal["text", "json", "tree"]
+Block = TypeVar("Block")
 
 
 def render(translator: Translator, format: Format, n: int, lines: list[str]) -> list[str]:
@@ -38,7 +39,7 @@ def in_blocks(lines: Iterable[str], size: int) -> Iterator[list[str]]:
 
 
 def in_parallel(
-    work: Callable[[list[str]], list[str]], blocks: Iterable[list[str]], executor: Executor, window: int
+    work: Callable[[Block], list[str]], blocks: Iterable[Block], executor: Executor, window: int
 ) -> Generator[list[str], None, None]:
     """Each block's result, in order, with at most `window` blocks read ahead."""
     pending: deque[Future[list[str]]] = deque()

@@ -4,19 +4,24 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
-from typing import overload
+from typing import NamedTuple, overload
 
+import numpy as np
 import pyarrow as pa
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.settings.base import Section
-from mtpipe.core.settings.decode import Decode
+from mtpipe.core.settings.decode import Choice, Decode
 from mtpipe.core.settings.loading import Overrides, overridden, parse_overrides, validated
-from mtpipe.decode.decoder import Hypotheses
+from mtpipe.decode.base import Hypotheses
+from mtpipe.decode.lattice import Lattice
+from mtpipe.evaluate.mbr import expected_bleu, posteriors
 from mtpipe.model.derivations import derivation_tree
+from mtpipe.model.encoding import Batch
 from mtpipe.model.files import damaged, find_model
-from mtpipe.model.loaded import Batch, LoadedModel
+from mtpipe.model.loaded import LoadedModel
 from mtpipe.model.weights import complete_weights
+from mtpipe.unknown.glossary import Glossary, read_glossary
 
 _BATCH = 256
 
@@ -35,15 +40,38 @@ class Translation:
     tree: str  # the derivation, over the model's tokens
 
 
+class Decoded(NamedTuple):
+    line: list[Lattice]
+    batch: Batch
+    found: Hypotheses
+    order: list[int]  # the hypotheses that were asked for, best first
+
+
 class Translator:
     """Threads can share one, and they decode in parallel."""
 
-    def __init__(self, model: LoadedModel, weights: Mapping[str, float]) -> None:
-        self.model, self.weights = model, dict(weights)
+    def __init__(
+        self,
+        model: LoadedModel,
+        weights: Mapping[str, float],
+        choice: Choice | None = None,
+        glossary: Glossary | None = None,
+    ) -> None:
+        self.model, self.weights, self.choice, self.glossary = model, dict(weights), choice or Choice(), glossary
 
     @staticmethod
-    def load(model: str | os.PathLike[str], overrides: Overrides = ()) -> "Translator":
-        """Opens WORKDIR, WORKDIR:VARIANT or an exported model. `overrides` change `decode` settings."""
+    def load(
+        model: str | os.PathLike[str],
+        overrides: Overrides = (),
+        *,
+        glossary: str | os.PathLike[str] | Mapping[str, str] | None = None,
+        encoding: str = "utf-8",
+    ) -> "Translator":
+        """Opens WORKDIR, WORKDIR:VARIANT or an exported model. `overrides` change `decode` settings.
+
+        `glossary` maps source terms to their translations, or is a file in `encoding` with a tab between the two.
+        """
+        entries = None if glossary is None else read_glossary(glossary, encoding)
         stored, changes = find_model(model), parse_overrides(overrides)
         for key in changes:
             if not key.startswith("decode."):
@@ -53,7 +81,9 @@ class Translator:
             loaded = LoadedModel(stored.files, settings)
         except (OSError, ValueError, KeyError, pa.ArrowException) as error:
             raise damaged(model, error) from None
-        return Translator(loaded, complete_weights(loaded.feature_names, stored.weights, settings.weights))
+        weights = complete_weights(loaded.feature_names, stored.weights, settings.weights)
+        terms = Glossary(entries, loaded.text.options.tokenizer("source")) if entries else None
+        return Translator(loaded, weights, settings, terms)
 
     @overload
     def translate(self, text: str) -> str: ...  # type: ignore[overload-overlap]
@@ -61,9 +91,9 @@ class Translator:
     def translate(self, text: Iterable[str]) -> list[str]: ...
     def translate(self, text: str | Iterable[str]) -> str | list[str]:
         """The best translation of a sentence, or of each of many."""
-        lines = [text] if isinstance(text, str) else text
-        best = [self.model.spell(found.words.values.tolist(), batch) for found, batch in self._decode(lines, 1)]
-        translations = self.model.text.output(best)
+        translations = []
+        for batch in self._batches([text] if isinstance(text, str) else text):
+            translations += self.model.output(list(map(self._best, batch.lines)), batch)
         return translations[0] if isinstance(text, str) else translations
 
     @overload
@@ -74,23 +104,42 @@ class Translator:
         """Up to n distinct translations of a sentence, or of each of many, best first."""
         if n < 1:
             raise InputError(f"Ask for one translation or more, not {n}.")
-        lists = [self._describe(*found) for found in self._decode([text] if isinstance(text, str) else text, n)]
+        lists = list(map(self.describe, self.decode([text] if isinstance(text, str) else text, n)))
         return lists[0] if isinstance(text, str) else lists
 
-    def _decode(self, lines: Iterable[str], k: int) -> Iterator[tuple[Hypotheses, Batch]]:
+    def decode(self, lines: Iterable[str], k: int) -> Iterator[Decoded]:
+        """The k best derivations of each line."""
+        for batch in self._batches(lines):
+            for line in batch.lines:
+                found = self.model.decode(line, self.weights, max(k, self.choice.mbr))
+                yield Decoded(line, batch, found, self._order(found)[:k])
+
+    def _batches(self, lines: Iterable[str]) -> Iterator[Batch]:
         remaining = iter(lines)
         while block := list(islice(remaining, _BATCH)):
-            batch = self.model.encode(block)
-            for pieces in batch.lines:
-                yield self.model.decode(pieces, self.weights, k), batch
+            yield self.model.encode(block, self.glossary)
 
-    def _describe(self, found: Hypotheses, batch: Batch) -> list[Translation]:
-        model, translations = self.model, dict[str, Translation]()
-        sentences = [model.spell(ids, batch) for ids in found.words.to_lists()]
-        for rank, text in enumerate(model.text.output(sentences)):
+    def _best(self, line: list[Lattice]) -> list[int]:
+        if not self.choice.mbr:
+            return self.model.best(line, self.weights)
+        found = self.model.decode(line, self.weights, self.choice.mbr)
+        return list(found.words.row(self._order(found)[0]).tolist())
+
+    def _order(self, found: Hypotheses) -> list[int]:
+        """By score, but for the first `mbr`, which go by expected BLEU among themselves."""
+        order = np.arange(len(found.score))
+        if len(some := order[: self.choice.mbr]) > 1:
+            unit = sum(abs(self.weights[name]) for name in self.model.lm.feature_names) or 1
+            gains = expected_bleu(found.words.take(some), posteriors(found.score[some], self.choice.mbr_scale / unit))
+            some[:] = np.argsort(-gains, kind="stable")
+        return list(order.tolist())
+
+    def describe(self, decoded: Decoded) -> list[Translation]:
+        (_, batch, found, order), model, translations = decoded, self.model, dict[str, Translation]()
+        sentences = found.words.take(np.array(order)).to_lists()
+        for rank, ids, text in zip(order, sentences, model.output(sentences, batch), strict=True):
             if text not in translations:  # distinct tokens can read the same once they are joined and capitalised
-                rules = found.rules[found.first_rule[rank] : found.first_rule[rank + 1]].tolist()
                 features = dict(zip(model.feature_names, found.features[rank].tolist(), strict=True))
-                tree = derivation_tree(rules, sentences[rank], model.grammar, model.labels)
+                tree = derivation_tree(found, rank, model.spell(ids, batch), model.grammar, model.labels)
                 translations[text] = Translation(text, float(found.score[rank]), features, tree)
         return list(translations.values())

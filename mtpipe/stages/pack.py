@@ -1,13 +1,26 @@
-"""Writes the sorted rule table as flat files that decoders map."""
+"""Writes the sorted rule table as flat files that decoders map, and learns what to offer for unknown words."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
 from mtpipe.core.files import shards_in
 from mtpipe.grammar.packed import PARTS
 from mtpipe.model.packing import describe, pack_part
 from mtpipe.stages.job import Job, Summary
+from mtpipe.stages.pack_unknown import learners
 
 
 def run(job: Job) -> Summary:
     estimated = job.inputs["estimate"]
-    job.map(pack_part, PARTS, estimated, shards_in(estimated / "rules"))
+    tables = shards_in(estimated / "rules")
+    parts = [partial(pack_part, part=part, estimated=estimated, tables=tables) for part in PARTS]
+    results = job.map(_pack, [*learners(job), *parts])
     job.call(describe, job.output, estimated)
-    return {"megabytes": round(sum(path.stat().st_size for path in job.output.glob("*.bin")) / 2**20, 1)}
+    summary = {name: value for result in results if result for name, value in result.items()}
+    return summary | {"megabytes": round(sum(path.stat().st_size for path in job.output.glob("*.bin")) / 2**20, 1)}
+
+
+def _pack(out: Path, work: Callable[[Path], Summary | None]) -> Summary | None:
+    """Lets unlike tasks run side by side."""
+    return work(out)

@@ -1,0 +1,111 @@
+"""From tokens to lattices, with their offers."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from mtpipe.core.arrays import I32, offsets_of
+from mtpipe.core.ragged import Ragged, stretches
+from mtpipe.decode.lattice import NO_OFFERS, Lattice, Offers
+from mtpipe.lm.model import LanguageModel
+from mtpipe.text.vocabulary import UNKNOWN
+from mtpipe.unknown.features import Offer
+from mtpipe.unknown.glossary import Token
+
+Key = TypeVar("Key")
+_BREAKS = (".!?۔؟。！？।", ",;:،؛、，；：")  # where a long line is best cut, and next best
+
+
+class Batch(NamedTuple):
+    lines: list[list[Lattice]]  # each line's pieces: one, unless it is long or empty
+    copies: list[str]  # the output words that the target vocabulary lacks; their ids follow its own
+    terms: dict[int, str]  # a glossary term's words have ids of their own: the first has the term, the rest have ""
+
+
+class Lookups(NamedTuple):
+    """What encoding needs of a model."""
+
+    source_ids: dict[str, int]
+    target_ids: dict[str, int]
+    lm: LanguageModel
+    offered: Sequence[str]  # the names of the offers' features
+    offers: Callable[[str], list[Offer]]
+    lm_words: Callable[[list[str]], list[str]]  # the token by which the LM is to know each word of a term
+
+
+class Encoder:
+    """For one batch. Each distinct token is looked up once, and arrays of their numbers do the rest."""
+
+    def __init__(self, model: Lookups, tokens: Iterable[Token]) -> None:
+        self._model, self._numbers = model, numbered(list(dict.fromkeys(tokens)))
+        self.copies: list[str] = []
+        self.terms: dict[int, str] = {}
+        self._new_ids: dict[str | tuple[str, int], int] = {}
+        texts = [token.text for token in self._numbers]
+        source = [UNKNOWN if token.terms else model.source_ids.get(token.text, UNKNOWN) for token in self._numbers]
+        self._columns = np.array([source, list(map(self._id, texts)), model.lm.indices(texts)], np.int32)
+
+        counts, words, lm_words, features = [], [], [], []
+        for token in self._numbers:
+            offers = [Offer(tuple(term.split()), {}) for term in token.terms] or model.offers(token.text)
+            counts.append(len(offers))
+            words += list(map(self._term_ids, token.terms)) or [list(map(self._id, offer.words)) for offer in offers]
+            spelt = [word for offer in offers for word in offer.words]
+            lm_words += model.lm_words(spelt) if token.terms else spelt
+            features += [[offer.features.get(name, 0) for name in model.offered] for offer in offers]
+        self._first_offer, self._words = offsets_of(np.array(counts, np.int64)), Ragged.from_lists(words)
+        self._lm_indices = Ragged(self._words.offsets, model.lm.indices(lm_words))
+        self._features = np.array(features, np.float32).reshape(len(words), len(model.offered))
+
+    def _id(self, word: str) -> int:
+        known = self._model.target_ids.get(word)
+        return self._new_id(word, word) if known is None else known
+
+    def _new_id(self, key: str | tuple[str, int], word: str) -> int:
+        if key not in self._new_ids:
+            self._new_ids[key] = len(self._model.target_ids) + len(self.copies)
+            self.copies.append(word)
+        return self._new_ids[key]
+
+    def _term_ids(self, term: str) -> list[int]:
+        ids = [self._new_id((term, at), word) for at, word in enumerate(term.split())]
+        self.terms |= dict.fromkeys(ids, "") | {ids[0]: term}
+        return ids
+
+    @cached_property
+    def _all_offers(self) -> I32:
+        return np.arange(self._words.rows, dtype=np.int32)
+
+    def _offers(self, numbers: I32, start: I32, end: I32) -> Offers:
+        """Those of some tokens, which lie between these positions."""
+        first, last = self._first_offer[numbers], self._first_offer[numbers + 1]
+        if np.array_equal(first, last):
+            return NO_OFFERS
+        by_token = stretches(self._all_offers, first, last)
+        rows, counts = by_token.values, by_token.lengths()
+        words, lm_indices = self._words.take(rows), self._lm_indices.take(rows).values
+        return Offers(start.repeat(counts), end.repeat(counts), words, lm_indices, self._features[rows])
+
+    def straight(self, tokens: Sequence[Token]) -> Lattice:
+        numbers = np.array([self._numbers[token] for token in tokens], np.int32)
+        start = np.arange(len(tokens), dtype=np.int32)
+        return Lattice.straight(*self._columns[:, numbers], self._offers(numbers, start, start + 1))
+
+
+def numbered(keys: list[Key]) -> dict[Key, int]:
+    return dict(zip(keys, range(len(keys)), strict=True))
+
+
+def pieces(tokens: list[Token], limit: int) -> list[list[Token]]:
+    """A sentence cut to a length, at punctuation if there is any."""
+    cut, start = [], 0
+    while start < len(tokens):
+        end = min(start + limit, len(tokens))
+        if end < len(tokens):
+            ends = range(end, start + limit // 4, -1)
+            end = next((at for marks in _BREAKS for at in ends if tokens[at - 1].text in marks), end)
+        cut.append(tokens[start:end])
+        start = end
+    return cut

@@ -1,0 +1,135 @@
+"""The pack stage's tasks for unknown words. See unknown/learning.py for the files that they write."""
+
+import importlib
+import logging
+import shutil
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from mtpipe.core.files import made, shards_in, write_text
+from mtpipe.core.ragged import Ragged
+from mtpipe.core.settings.workflow import Settings
+from mtpipe.core.store import SCRATCH, Draft, Receipt
+from mtpipe.grammar.lexicon import count_links, estimate_lexicon
+from mtpipe.stages.graph import NAMES, STAGES
+from mtpipe.stages.job import Job, Summary, Task
+from mtpipe.text.pairs import Pairs, read_links
+from mtpipe.text.vocabulary import read_words
+from mtpipe.unknown import learning
+from mtpipe.unknown.features import FOLDER
+from mtpipe.unknown.scripts import are_latin
+
+_SHARDS_PER_TASK = 8
+_LETTER_SYSTEM = {  # a grammar without gaps, so that letters keep their order
+    "source": "letters",
+    "target": "letters",
+    "align": {"stem_length": 0},
+    "grammar": {"kind": "hiero", "max_gaps": 0, "max_span": 6, "max_phrase_words": 4, "top_rules": 20},
+    "lm": {"order": 6},
+    "unknown": {"transliterate": False, "relatives": False},
+}
+
+
+def learners(job: Job) -> list[Callable[[Path], Summary]]:
+    """Counts the corpus, and returns the tasks that learn from the counts."""
+    if "align" not in job.inputs or not job.call(_has_other_scripts, job.inputs["prepare/vocab"]):
+        return []
+    pairs = [(shard, job.inputs["align"] / shard.name) for shard in shards_in(job.inputs["prepare/pairs"])]
+    shards = [*pairs, *((shard, None) for shard in shards_in(job.inputs["prepare/mono"]))]
+    batches = [shards[at : at + _SHARDS_PER_TASK] for at in range(0, len(shards), _SHARDS_PER_TASK)]
+    job.map(_count_words, enumerate(batches))
+    job.call(_add_up, job.output / SCRATCH, job.inputs["prepare/vocab"], job.inputs["prepare/mono"])
+    settings = job.settings.unknown
+    paths = {"folder": job.output / FOLDER, "vocabulary": job.inputs["prepare/vocab"] / "source.parquet"}
+    tasks: list[Callable[[Path], Summary]] = [partial(_learn_edits, **paths)] if settings.relatives else []
+    return [partial(_learn_letters, **paths, least=settings.min_names), *tasks] if settings.transliterate else tasks
+
+
+def _has_other_scripts(out: Path, vocab: Path) -> bool:
+    return not are_latin(read_words(vocab / "source.parquet")).all()
+
+
+def _count_words(out: Path, batch: tuple[int, list[tuple[Path, Path | None]]]) -> None:
+    number, shards = batch
+    texts = [Ragged.from_arrow(pq.ParquetFile(shard).read(["target"])[0]).values for shard, _ in shards]
+    np.save(made(out / SCRATCH / "words" / f"{number}.npy"), np.bincount(np.concatenate(texts)))
+    for shard, links in shards:
+        if links:
+            pq.write_table(
+                count_links(Pairs.read(shard), read_links(links)), made(out / SCRATCH / "links" / shard.name)
+            )
+
+
+def _add_up(out: Path, scratch: Path, vocab: Path, mono: Path) -> None:
+    source, target = read_words(vocab / "source.parquet"), read_words(vocab / "target.parquet")
+    words = pa.concat_arrays([target, read_words(mono / "vocab.parquet")])
+    counts = np.zeros(len(words), np.int64)
+    for some in map(np.load, (scratch / "words").iterdir()):
+        counts[: len(some)] += some
+    learning.write_words(out / FOLDER, words, counts)
+    lexicon = estimate_lexicon(map(learning.read_table, shards_in(scratch / "links")))
+    learning.write_translations(out / FOLDER, lexicon, source, target)
+
+
+def _learn_edits(out: Path, folder: Path, vocabulary: Path) -> Summary:
+    return {"edits": learning.write_edits(out / FOLDER, folder, read_words(vocabulary))}
+
+
+def _learn_letters(out: Path, folder: Path, vocabulary: Path, least: int) -> Summary:
+    source, target = learning.mine_names(folder, read_words(vocabulary))
+    if len(source) >= least:
+        scratch, kept = out / SCRATCH / learning.LETTERS, out / FOLDER / learning.LETTERS
+        texts = {"source": source, "target": target, "mono": learning.target_spellings(folder)}
+        for name, words in texts.items():
+            write_text(scratch / name, "\n".join(pc.replace_substring_regex(words, ".", r"\0 ").to_pylist()))
+        corpus = {"source": "source", "target": "target"}
+        data = {"train": [corpus], "monolingual": ["mono"], "tokenized": True, "shard_words": 1_000_000}
+        _train(Settings.model_validate(_LETTER_SYSTEM | {"data": data}, context={"root": str(scratch)}), scratch)
+        for part in ("pack", "prepare/vocab"):
+            shutil.copytree(scratch / part, kept, dirs_exist_ok=True)
+        shutil.copy(scratch / "lm" / "lm.binary", kept)
+        shutil.rmtree(scratch)
+    return {"names": len(source)}
+
+
+def _train(settings: Settings, folder: Path) -> None:
+    """Runs the stages up to pack, within this task: the words of a corpus are few, whatever its size."""
+    with _quietly():
+        for stage in STAGES[: NAMES.index("pack") + 1]:
+            inputs = {need: folder / need for need in stage.needs_with(settings)}
+            job, (module, body) = Job(settings, inputs, Draft(folder / stage.name), _run_here), stage.function
+            (job.output / SCRATCH).mkdir(parents=True)
+            getattr(importlib.import_module(module), body)(job)
+            shutil.rmtree(job.output / SCRATCH)
+            job.output.rename(folder / stage.name)
+
+
+def _run_here(step: str, tasks: list[Task]) -> list[Receipt]:
+    """With no receipts on disk: the task that runs these is redone whole if it is interrupted."""
+    return [{"result": task.function(task.draft.path, *task.arguments)} for task in tasks]
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """What stages have to say of a corpus of letters would puzzle the user. Other threads are still heard."""
+    thread = threading.get_ident()
+    loggers = [logging.getLogger(stage.function[0]) for stage in STAGES]
+
+    def is_from_elsewhere(record: logging.LogRecord) -> bool:
+        return record.thread != thread
+
+    for logger in loggers:
+        logger.addFilter(is_from_elsewhere)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeFilter(is_from_elsewhere)

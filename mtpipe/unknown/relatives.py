@@ -1,0 +1,72 @@
+"""Translating an unknown word as the known words that it is a variant, an inflection or a compound of."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+from mtpipe.unknown.edits import LONGEST_WORD, cuts
+from mtpipe.unknown.features import Offer
+from mtpipe.unknown.known import Known, Sense
+from mtpipe.unknown.learning import read_table
+from mtpipe.unknown.scripts import has_logograms
+
+Endings = list[tuple[str, str, float]]  # the known word's, the new one, and the probability
+_UNCHANGED: Endings = [("", "", 1.0)]
+_COMMON = 50  # one of two words that were run together was seen this often, or most names would fall apart
+_SENSES_OF_PART = 2
+_MOST_PARTS = 4
+
+
+class Relatives:
+    def __init__(self, edits: Path, known: Known) -> None:
+        self._known = known
+        self._edits: dict[tuple[str, str], dict[str, Endings]] = defaultdict(lambda: defaultdict(list))
+        for place, piece, other, *ending in zip(*read_table(edits).to_pydict().values(), strict=True):
+            self._edits[place, piece][other].append(tuple(ending))
+
+    def offers(self, word: str) -> Iterator[Offer]:
+        if len(word) > LONGEST_WORD:
+            return
+        for relative, endings in self._relatives(word):
+            for sense, (old, new, probability) in product(self._known.senses(relative), endings):
+                if target := self._inflected(sense.target, old, new):
+                    yield Offer((target,), {"relative": 1, "relative_edit": math.log(probability)} | _lexical(sense))
+        for parts in self._splits(word):
+            for senses in product(*(self._known.senses(part)[:_SENSES_OF_PART] for part in parts)):
+                if words := tuple(sense.target for sense in senses if sense.target):
+                    yield Offer(words, {"split": 1} | _lexical(*senses))
+
+    def _relatives(self, word: str) -> Iterator[tuple[str, Endings]]:
+        yield word, _UNCHANGED  # it may have links, and yet no rule of its own
+        for place, start, end in cuts(len(word)):
+            for piece, endings in self._edits.get((place, word[start:end]), {}).items():
+                yield word[:start] + piece + word[end:], endings
+
+    def _inflected(self, target: str, old: str, new: str) -> str | None:
+        """Only to a word that the target text has."""
+        if old == new:
+            return target
+        seen = target and target.lower().endswith(old) and self._known.seen(target.lower().removesuffix(old) + new)
+        return seen.form if seen else None
+
+    def _splits(self, word: str) -> list[list[str]]:
+        count = self._known.count
+        if not has_logograms(word):
+            halves = ([word[:at], word[at:]] for at in range(2, len(word) - 1))
+            return [parts for parts in halves if max(map(count, parts)) >= _COMMON]
+        parts, start = [], 0
+        while start < len(word):  # the longest known word first; a character that starts none is passed over
+            ends = (end for end in range(len(word), start, -1) if end - start < len(word) and count(word[start:end]))
+            end = next(ends, start)
+            parts += [word[start:end]] if end > start else []
+            start = max(end, start + 1)
+        return [parts] if len(parts) <= _MOST_PARTS else []
+
+
+def _lexical(*senses: Sense) -> dict[str, float]:
+    return {
+        "relative_given_source": sum(sense.given_source for sense in senses),
+        "relative_given_target": sum(sense.given_target for sense in senses),
+    }
