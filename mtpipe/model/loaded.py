@@ -13,6 +13,7 @@ from mtpipe.core.settings.decode import Search
 from mtpipe.decode.base import BaseDecoder, Hypotheses, Sparse
 from mtpipe.decode.decoder import Decoder
 from mtpipe.decode.lattice import Lattice
+from mtpipe.decode.phrase.decoder import PhraseDecoder
 from mtpipe.grammar.packed import Grammar
 from mtpipe.model.encoding import Batch, Encoder, Lookups, numbered, pieces
 from mtpipe.model.files import ModelFiles
@@ -77,7 +78,8 @@ class LoadedModel:
         if not hasattr(self._own, "decoder"):
             common = self.search.sparse
             sparse = Sparse(self.words[:common], self.labels[:common] if common and self.grammar.labelled else ())
-            self._own.decoder = Decoder(self.grammar, self.lm, self.search, self._lookups.offered, sparse)
+            kind = PhraseDecoder if self.grammar.kind == "phrase" else Decoder
+            self._own.decoder = kind(self.grammar, self.lm, self.search, self._lookups.offered, sparse)
             self._own.weights = {}, 1
         decoder: BaseDecoder = self._own.decoder
         if self._own.weights != (weights, effort):
