@@ -1,4 +1,4 @@
-"""`mtpipe parse` and `mtpipe train-parser`."""
+"""`mtpipe parse`, `mtpipe train-parser` and `mtpipe train-tagger`."""
 
 import sys
 from pathlib import Path
@@ -61,3 +61,43 @@ def train_parser(
     from mtpipe.syntax import training
 
     training.train_parser(treebanks, output, extra, dev, training.EPOCHS if epochs is None else epochs, seed)
+
+
+def train_tagger(
+    tagged: str,
+    /,
+    *,
+    output: Annotated[Path, Parameter(name=["--output", "-o"])],
+    plain: tuple[str, ...] = (),
+    names: tuple[str, ...] = (),
+    hold_out: int = 0,
+    lang: str = "en",
+    epochs: int | None = None,
+    seed: int = 0,
+) -> None:
+    """Train a tagger of named entities, for the setting grammar.graft.model.
+
+    Parameters
+    ----------
+    tagged
+        CoNLL columns: a word and its BIO tag on each line, and a blank line after each sentence.
+    output
+        The model file to write.
+    plain
+        Raw text with its capitals, to self-train on. Repeat the option for several files.
+    names
+        A further gazetteer: a name, a tab and its kind on each line. Repeat the option for several.
+    hold_out
+        Leave out one document in so many, and report precision, recall and F1 on those.
+    lang
+        The language of the raw text, for the tokeniser.
+    epochs
+        Passes over the tagged text. By default, as many as the English model had.
+    seed
+        For the first weights, the order of sentences and dropout.
+    """
+    from mtpipe.syntax.semantics import training
+
+    epochs = training.EPOCHS if epochs is None else epochs
+    for case, scores in training.train_tagger(tagged, output, plain, names, hold_out, lang, epochs, seed).items():
+        print(f"{case}:", ", ".join(f"{name} {value:.1f}" for name, value in scores.items()))

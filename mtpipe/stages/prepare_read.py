@@ -16,6 +16,7 @@ from mtpipe.core.settings.data import Data, HeldOut
 from mtpipe.core.store import SCRATCH
 from mtpipe.syntax.ccg.reading import split_supertags
 from mtpipe.syntax.penn import split_trees
+from mtpipe.syntax.semantics.bio import split_tags
 from mtpipe.text.parallel import read_parallel
 from mtpipe.text.pipeline import SIDES
 from mtpipe.text.reading import read_lines
@@ -25,6 +26,7 @@ from mtpipe.text.tokens import Tokenizer, sentence_keys
 _SPLITTERS: dict[str, Callable[[Iterable[str], str], Iterator[tuple[int, str]]]] = {
     "trees": split_trees,
     "supertags": split_supertags,
+    "entities": split_tags,
 }
 
 

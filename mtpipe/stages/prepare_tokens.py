@@ -17,6 +17,7 @@ from mtpipe.core.settings.data import Data
 from mtpipe.stages.prepare_read import Piece, keys_path, read_scratch, write_scratch
 from mtpipe.syntax.ccg.reading import read_supertags
 from mtpipe.syntax.penn import read_trees, unescape
+from mtpipe.syntax.semantics.bio import are_wordless, read_tags
 from mtpipe.text.case import first_words
 from mtpipe.text.holdout import HELD_OUT
 from mtpipe.text.links import GivenLinks
@@ -122,14 +123,20 @@ def _supertags(texts: Sequence[str]) -> tuple[pa.Table, pa.Array]:
     return pa.table({"supertags": supertags}), words
 
 
-SYNTAX = {"trees": _trees, "supertags": _supertags}  # each gives a table of lists, and the words that they are over
+def _entities(texts: Sequence[str]) -> tuple[pa.Table, pa.Array]:
+    tags, words = read_tags(texts)
+    return pa.table({"entities": tags}), words
+
+
+# Each gives a table of lists, and the words that they are over.
+SYNTAX = {"trees": _trees, "supertags": _supertags, "entities": _entities}
 
 
 def _syntax(key: str, texts: pa.ChunkedArray, sentences: pa.Array, language: str) -> tuple[pa.Table, Bools]:
     """A row for each sentence, and which of them are empty because the analysis failed or is of other words."""
     table, leaves = SYNTAX[key](texts.to_pylist())
     as_long = lengths_of(leaves) == lengths_of(sentences)
-    good = as_long & _equal(leaves, sentences)
+    good = as_long & (_equal(leaves, sentences) | to_numpy(are_wordless(leaves), np.bool_))
     if len(doubtful := np.flatnonzero(as_long & ~good)):
         good[doubtful] = _equal(*(_as_leaves(words.take(doubtful), language) for words in (leaves, sentences)))
     columns = [pc.if_else(good, one_chunk(column), pa.scalar([], column.type)) for column in table.columns]

@@ -11,6 +11,7 @@ from mtpipe.core.arrays import I64, Bools
 from mtpipe.core.settings.graft import Graft
 from mtpipe.core.settings.grammar import Labelling
 from mtpipe.syntax import samt
+from mtpipe.syntax.semantics.graft import split_label
 from mtpipe.syntax.spans import SpanLabels, X
 from mtpipe.syntax.trees import Trees
 
@@ -27,11 +28,17 @@ class TargetSide(NamedTuple):
 
 def grafted(target: TargetSide, settings: Graft) -> Trees:
     """The target's trees, with the entities and modality that the settings ask for."""
-    return target.trees
+    if not (settings.entities or settings.modality):
+        return target.trees
+    from mtpipe.syntax.semantics.annotate import annotate
+
+    return annotate(target.trees, target.words, settings, target.entities)
 
 
 def _samt(target: TargetSide, max_span: int, settings: Labelling) -> SpanLabels:
-    return samt.label_spans(target.trees, target.offsets, max_span, settings.unary_label == "top")
+    trees = grafted(target, settings.graft)
+    parts = None if settings.graft.combinations else [split_label(label)[0] for label in trees.labels]
+    return samt.label_spans(trees, target.offsets, max_span, settings.unary_label == "top", parts)
 
 
 def _ccg(target: TargetSide, max_span: int, settings: Labelling) -> SpanLabels:

@@ -19,19 +19,26 @@ _BITS = 20  # a code holds three of the trees' labels and, above them, the form
 _NONE = -1
 
 
-def label_spans(trees: Trees, offsets: I64, max_span: int, top: bool) -> SpanLabels:
-    """`offsets` are the sentences' token offsets. `top` takes the highest node of a unary chain, not the lowest."""
+def label_spans(trees: Trees, offsets: I64, max_span: int, top: bool, parts: list[str] | None = None) -> SpanLabels:
+    """`offsets` are the sentences' token offsets. `top` takes the highest node of a unary chain, not the lowest.
+
+    `parts` are what the trees' labels are called inside a combination, if not the same.
+    """
     codes = _code_spans(trees.nodes, offsets, max_span, top)
     encoded = pa.array(np.append(_NO_LABEL, codes)).dictionary_encode()
     index: dict[str, int] = {}
-    renamed = [index.setdefault(_name(code, trees.labels), len(index)) for code in encoded.dictionary.to_pylist()]
+    renamed = [
+        index.setdefault(_name(code, trees.labels, parts or trees.labels), len(index))
+        for code in encoded.dictionary.to_pylist()
+    ]
     table = np.array(renamed, np.int32)[to_numpy(encoded.indices, np.int32)[1:]]
     return SpanLabels(table.reshape(codes.shape), list(index))
 
 
-def _name(code: int, labels: list[str]) -> str:
-    parts = [labels[code >> (_BITS * k) & ((1 << _BITS) - 1)] for k in range(3)] if code else []
-    return _FORMS[code >> (3 * _BITS)].format(*parts)
+def _name(code: int, labels: list[str], parts: list[str]) -> str:
+    form = code >> (3 * _BITS)
+    names = labels if form == _CONSTITUENT else parts
+    return _FORMS[form].format(*(names[code >> (_BITS * k) & ((1 << _BITS) - 1)] for k in range(3 if code else 0)))
 
 
 @bare_inline

@@ -1,5 +1,6 @@
 """What the network sees of a word: the word itself, its beginnings, its endings and its shape."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from mtpipe.core.arrays import F64, I32, to_numpy
 ABSENT = -1  # a feature that the model does not know
 WORD, SHAPE = 0, 1  # columns of the features; only the shape shows case
 _PREFIXES, _SUFFIXES = (1, 2, 3, 4), (1, 2, 3, 4, 5)
+TELLING = [WORD, *(2 + at for at, letters in enumerate(_PREFIXES + _SUFFIXES) if letters > 2)]  # which word it is
 _MIN_WORD_COUNT, _MIN_PART_COUNT = 2, 5
 _SAME = {
     "``|''|[“”„«»]|&quot;": '"',
@@ -69,9 +71,12 @@ class Spelling(NamedTuple):
             kept.append(distinct.dictionary.filter(np.bincount(distinct.indices, counts) >= least))
         return Spelling(pa.concat_arrays(kept))
 
-    def features(self, sentences: pa.ListArray) -> I32:
-        """[token, kind]: a row of the embedding, or ABSENT."""
+    def features(self, sentences: pa.ListArray, hints: Sequence[pa.Array] = ()) -> I32:
+        """[token, kind]: a row of the embedding, or ABSENT. Each of `hints` names one more feature of every token."""
         forms = _forms(sentences)
-        columns = _describe(forms.dictionary)
+        spelt = self._rows(_describe(forms.dictionary))[to_numpy(forms.indices, np.int64)]
+        return np.hstack([spelt, self._rows(hints)]) if hints else spelt
+
+    def _rows(self, columns: Sequence[pa.Array]) -> I32:
         rows = pc.fill_null(pc.index_in(pa.concat_arrays(columns), value_set=self.names), ABSENT)
-        return to_numpy(rows, np.int32).reshape(len(columns), -1).T[to_numpy(forms.indices, np.int64)]
+        return to_numpy(rows, np.int32).reshape(len(columns), -1).T

@@ -1,0 +1,1 @@
+"""Entities and modality: finding them, and grafting them onto trees (Baker and others 2012)."""
