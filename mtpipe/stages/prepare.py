@@ -10,6 +10,7 @@ from mtpipe.stages.job import Job, Summary
 from mtpipe.stages.prepare_ids import count_words, number_words, write_corpora
 from mtpipe.stages.prepare_read import Piece, Source, read_corpus, read_held_out
 from mtpipe.stages.prepare_tokens import EXAMPLES, SYNTAX, tokenize_monolingual, tokenize_pairs
+from mtpipe.text.corpora import fetch_named
 from mtpipe.text.links import check_convention
 from mtpipe.text.pipeline import SIDES, TextOptions
 
@@ -24,6 +25,7 @@ _DROPPED = {
 _FAULTS = {
     "failed_trees": "failed trees",
     "failed_supertags": "failed supertag lines",
+    "failed_entities": "sentences whose entity tags do not fit",
     "bad_links": "links out of range",
     "unlinked": "pairs with no link",
     "dev_in_train": "dev sentences also in training",
@@ -38,8 +40,11 @@ def run(job: Job) -> Summary:
         logging.getLogger(__name__).warning("text.case has no effect, because data.tokenized keeps case.")
 
     held_out = {name: files for name, files in (("dev", data.dev), ("test", data.test)) if files}
-    job.map(read_held_out, held_out.items(), data.encoding, options.tokenizer("source"))
     files = [*map(_files, data.train), *({"target": path} for path in data.monolingual)]
+    # On the driver, since a grid's workers often share its cache but have no way out to the internet.
+    fetch_named([path for one in held_out.values() for path in (one.source, *one.references)])
+    fetch_named([path for paths in files for path in paths.values()])
+    job.map(read_held_out, held_out.items(), data.encoding, options.tokenizer("source"))
     sources = [Source(number, paths) for number, paths in enumerate(files)]
     cuts = job.map(read_corpus, sources, data)
     pieces = [Piece(source, first) for source, cut in zip(sources, cuts, strict=True) for first in cut["starts"]]

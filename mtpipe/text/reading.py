@@ -10,13 +10,21 @@ from pathlib import Path
 from typing import BinaryIO
 
 from mtpipe.core.errors import InputError
+from mtpipe.core.manifests import SCHEME
 
 MAX_LINE = 1_000_000  # characters
 _BLOCK = 1 << 18  # bytes; less than MAX_LINE, so only a line that began in an earlier block can be too long
 
 
 def read_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
-    """Every line of a local file or an fsspec URL, without its line end. `.gz`, `.bz2` and `.xz` are unpacked."""
+    """Every line of a local file or an fsspec URL, without its line end. `.gz`, `.bz2` and `.xz` are unpacked.
+
+    A `manifest://` path is downloaded if need be, and is always UTF-8.
+    """
+    if str(path).startswith(SCHEME):
+        from mtpipe.text.corpora import named_lines  # which needs this module
+
+        return named_lines(str(path))
     return chain.from_iterable(_file_blocks(str(path), encoding))
 
 

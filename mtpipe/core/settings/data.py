@@ -15,6 +15,7 @@ class Corpus(Section):
     links_swapped: bool = Field(False, description="Each link in `alignments` has its target position first.")
     trees: InputFile | None = Field(None, description="Penn-style trees of the target side, instead of parsing.")
     supertags: InputFile | None = Field(None, description="CCG supertags of the target side, instead of deriving them.")
+    entities: InputFile | None = Field(None, description="BIO tags of the target side's entities, instead of tagging.")
 
 
 class HeldOut(Section):
@@ -23,6 +24,9 @@ class HeldOut(Section):
 
 
 class Data(Section):
+    manifest: str | None = Field(
+        None, description="A corpus from `mtpipe data list`, which gives train, dev and test unless they are given."
+    )
     train: tuple[Corpus, ...] = Field(
         (), description="The parallel corpora to learn from; required without model.config."
     )
