@@ -54,9 +54,9 @@ class Manifest(Section):
     unavailable: str = ""  # why it cannot be downloaded, if so
     tokenized: bool = False
     base: Annotated[str, Field(pattern=r"^https?://[^?#]+$"), AfterValidator(_inside)] | None = None
-    sha256: dict[_Name, Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]] = {}
-    git_blob: dict[_Name, Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]] = {}  # where there is no SHA-256
-    made: dict[_Name, Recipe] = {}
+    sha256: dict[_Name, Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]] = Field({})
+    git_blob: dict[_Name, Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]] = Field({})  # for want of a SHA-256
+    made: dict[_Name, Recipe] = Field({})
     sets: tuple[TextSet, ...] = ()
 
     @model_validator(mode="after")

@@ -71,6 +71,10 @@ def stream_blocks(file: BinaryIO, name: str, encoding: str) -> Iterator[list[str
 
 
 def _decoded(file: BinaryIO, encoding: str) -> Iterator[str]:
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise InputError(f"Python knows no encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
     decoder = codecs.getincrementaldecoder(encoding)()
     read = getattr(file, "read1", file.read)  # read1 does not wait for a pipe to fill a block
     started = False

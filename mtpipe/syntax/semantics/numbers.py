@@ -12,16 +12,18 @@ from mtpipe.syntax.network.batches import token_offsets
 from mtpipe.syntax.semantics.marks import Marks
 
 _UNITS = "two|three|four|five|six|seven|eight|nine"
+_TEENS = "ten|eleven|twelve|(thir|four|fif|six|seven|eigh|nine)teen"
+_SHORT = "jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec"
 _TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
 _LETTERS = {  # the first that fits a token in lower case
-    "M": r"january|february|april|june|july|august|september|october|november|december|(jan|feb|apr|aug|sept?|oct|nov|dec)\.",
-    "m": "march|may|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec",  # a month only beside a day or a year
+    "M": rf"january|february|april|june|july|august|september|october|november|december|({_SHORT})\.",
+    "m": f"march|may|{_SHORT}",  # a month only beside a day or a year
     "W": r"(mon|tues|wednes|thurs|fri|satur|sun)day|\d\d?[/.-]\d\d?[/.-]\d\d(\d\d)?|\d{4}-\d\d(-\d\d|\d\d)?|\d{3}0s",
     "y": r"1\d{3}|20\d\d",
     "d": r"0?[1-9]|[12]\d|3[01]",
     "r": r"\d\d?(st|nd|rd|th)",
     "t": r"\d\d?:\d\d(:\d\d)?|\d\d?([:.]\d\d)?[ap]m",
-    "n": rf"[-+]?\d+([.,]\d+)*|{_UNITS}|ten|eleven|twelve|(thir|four|fif|six|seven|eigh|nine)teen|({_TENS})(-(one|{_UNITS}))?",
+    "n": rf"[-+]?\d+([.,]\d+)*|{_UNITS}|{_TEENS}|({_TENS})(-(one|{_UNITS}))?",
     "1": "one",  # mostly a pronoun
     "h": "hundred|thousand|lakh|million|crore|billion|trillion",
     "e": r"bce?|ce|ad|ah|b\.c\.|a\.d\.",
