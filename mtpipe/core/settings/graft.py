@@ -4,8 +4,9 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from mtpipe.core.errors import InputError
 from mtpipe.core.settings.base import InputFile, Section
-from mtpipe.core.settings.parse import Command
+from mtpipe.core.settings.parse import Command, is_english
 
 
 class Graft(Section):
@@ -25,3 +26,14 @@ class Graft(Section):
         if self.model and self.command:
             raise ValueError("grammar.graft.model and grammar.graft.command are two taggers; keep one")
         return self
+
+    def lacking(self, target: str, has_tags: bool) -> list[str]:
+        """The switches that are on by default, but have no tagger for this language. One that was set is refused."""
+        served = {"entities": has_tags or self.model or self.command, "modality": self.lexicons}
+        lacking = [name for name in served if getattr(self, name) and not (served[name] or is_english(target))]
+        if asked := [name for name in lacking if name in self.model_fields_set]:
+            raise InputError(
+                f"grammar.graft.{asked[0]}: the built-in one is for English, not {target}. For entities, give a corpus "
+                "`entities`, or set grammar.graft.model or .command; for modality, set grammar.graft.lexicons."
+            )
+        return lacking
