@@ -28,7 +28,6 @@ from mtpipe.workflow.grid.security import security_of
 from mtpipe.workflow.local import CONFIG, PromptNanny, kill_descendants
 
 RETIRE = "mtpipe-retire"  # the scheduler's message to a worker that is no longer wanted
-_REACH_S = 30
 # Before the time limit, as a share of it and at most in seconds: when workers take no new task, and when they stop.
 _RETIRE_MARGIN, _STOP_MARGIN = (0.2, 900), (0.05, 30)
 
@@ -63,7 +62,7 @@ async def _serve(order: dict[str, Any], started: float, scratch: str) -> None:
         raise MtpipeError(f"{host} has no interface {order['interface']}, only {', '.join(psutil.net_if_addrs())}.")
     security = security_of(Path(order["key"]).read_text() if order["key"] else sys.stdin.read())
     try:
-        line = await connect(address, timeout=_REACH_S, **security.get_connection_args("worker"))
+        line = await connect(address, **security.get_connection_args("worker"))
     except OSError as error:
         raise MtpipeError(
             f"{host} cannot reach the scheduler at {address} ({error.__cause__ or error}). "
