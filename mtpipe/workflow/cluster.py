@@ -88,6 +88,7 @@ def connect(
     from distributed import Client
 
     from mtpipe.workflow.dashboard import performance_report
+    from mtpipe.workflow.memory_limits import leave_out_mapped_files
     from mtpipe.workflow.supervising import own_cluster
 
     with ExitStack() as stack:
@@ -103,6 +104,7 @@ def connect(
                         f"No Dask scheduler answers at {where}, or it wants a key. Start one, or use --cluster local."
                     ) from None
                 stack.callback(client.close)
+            leave_out_mapped_files(client)
             log.info("Dask dashboard: %s", client.dashboard_link)
             if not client.nthreads():
                 log.warning("The cluster has no workers yet. Waiting for one.")

@@ -43,7 +43,9 @@ def speaks(address):
         return "tls"
 
 
-def test_a_host_s_workers_are_like_local_ones_and_open_only_tls_to_the_network(sshd, workflow, undisturbed, monkeypatch):
+def test_a_host_s_workers_are_like_local_ones_and_open_only_tls_to_the_network(
+    sshd, workflow, undisturbed, monkeypatch
+):
     def surroundings(dask_worker):
         import os
 

@@ -24,7 +24,9 @@ def test_with_no_queue_a_submitted_run_is_a_detached_process(workflow, cli):
     folder, workdir = workflow.parent, workflow.parent / "work"
     (folder / "hold").touch()
     try:
-        mtpipe.submit(workflow, workdir, cluster="local", workers=1, overrides={"tune.rounds": 1, "data.monolingual": []})
+        mtpipe.submit(
+            workflow, workdir, cluster="local", workers=1, overrides={"tune.rounds": 1, "data.monolingual": []}
+        )
         wait_for((folder / "held").exists, 120)
         family = processes_of(workdir)
         assert mtpipe.submitted_job(workdir).state == "running" and mtpipe.cancel(workdir)

@@ -20,7 +20,13 @@ from tests.grid.tools import write_profile
 from tests.projects import run_args
 
 DIRECTIVES = {
-    "slurm": ["#SBATCH -p long", "#SBATCH -A mt", "#SBATCH --cpus-per-task=4", "#SBATCH --mem=8G", "#SBATCH -t 26:00:30"],
+    "slurm": [
+        "#SBATCH -p long",
+        "#SBATCH -A mt",
+        "#SBATCH --cpus-per-task=4",
+        "#SBATCH --mem=8G",
+        "#SBATCH -t 26:00:30",
+    ],
     "sge": ["#$ -q long", "#$ -P mt", "#$ -pe smp 4", "#$ -l mem_free=2048M", "#$ -l h_rt=26:00:30", "#$ -S /bin/bash"],
     "pbs": ["#PBS -q long", "#PBS -A mt", "#PBS -l select=1:ncpus=4:mem=8192MB", "#PBS -l walltime=26:00:30"],
     "lsf": ["#BSUB -q long", '#BSUB -P "mt"', "#BSUB -n 4", '#BSUB -R "span[hosts=1]"', "#BSUB -W 1561"],

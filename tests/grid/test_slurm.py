@@ -55,7 +55,9 @@ def test_a_submitted_run_is_private_can_be_followed_and_scaled_and_gives_the_loc
     monkeypatch.chdir(folder)
     profile = write_profile(folder, workers=1, scratch=str(folder / "scratch"), setup=["echo set up"])
     (folder / "hold").touch()
-    sent = cli("submit", "workflow.toml", "--workdir", "work", "--cluster", profile, "--performance-report", "dask.html")
+    sent = cli(
+        "submit", "workflow.toml", "--workdir", "work", "--cluster", profile, "--performance-report", "dask.html"
+    )
     assert sent.status == 0 and sent.out.strip().isdecimal()
     assert json.loads(cli("status", "work", "--json").out)["job"]["id"] == sent.out.strip()
     assert cli("submit", "workflow.toml", "--workdir", "work", "--cluster", profile).refused("mtpipe cancel")
