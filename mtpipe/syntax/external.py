@@ -45,7 +45,7 @@ class Dialect(NamedTuple):
         return f"It must write {self.form} over the very tokens that it reads."
 
 
-class _Run(NamedTuple):
+class Run(NamedTuple):
     lines: list[str]
     fault: str  # how it ended, if not well
     last_words: str  # on stderr
@@ -78,7 +78,8 @@ def ask(command: Sequence[str], sentences: pa.ListArray, timeout: float, dialect
     while parts:
         if not (part := parts.pop()):
             continue
-        run = _run(command, inputs[part.start : part.stop], timeout, dialect)
+        run = run_command(command, inputs[part.start : part.stop], timeout, dialect.section)
+        run = run._replace(lines=dialect.answers(run.lines))
         line = dialect.match(run.lines, sentences[part.start : part.stop])
         answered = np.flatnonzero(line >= 0)
         for place in answered:
@@ -88,20 +89,20 @@ def ask(command: Sequence[str], sentences: pa.ListArray, timeout: float, dialect
         left = part[settled:]
         middle = len(left) if settled else 1 + len(left) // 2
         parts += [left[middle:], left[1:middle], left[:1]]
-        hangs += run.fault == _HUNG
+        hangs += run.fault == _HUNG.format(dialect.section)
         if failed > _HOPELESS * (failed + parsed) and (failed >= _FAIR_TRIAL or hangs >= _FAIR_HANGS):
             raise InputError(_verdict(command, run, failed, parsed, dialect))
     return texts
 
 
-def _settled(run: _Run, sentences: int, last_answered: int) -> int:
+def _settled(run: Run, sentences: int, last_answered: int) -> int:
     """How many of a run's sentences need no further try."""
     finished = not run.fault and len(run.lines) >= sentences
     return sentences if finished or sentences == 1 else last_answered + 1
 
 
-def _verdict(command: Sequence[str], run: _Run, failed: int, parsed: int, dialect: Dialect) -> str:
-    how = run.fault.format(dialect.section) or (
+def _verdict(command: Sequence[str], run: Run, failed: int, parsed: int, dialect: Dialect) -> str:
+    how = run.fault or (
         f"wrote {run.lines[0][:_QUOTED_BYTES]!r}" if run.lines else "wrote nothing"
     )
     said = f", and said {run.last_words!r}" if run.last_words else ""
@@ -111,7 +112,8 @@ def _verdict(command: Sequence[str], run: _Run, failed: int, parsed: int, dialec
     )
 
 
-def _run(command: Sequence[str], lines: list[str], timeout: float, dialect: Dialect) -> _Run:
+def run_command(command: Sequence[str], lines: list[str], timeout: float, section: str) -> Run:
+    """Runs the program once. `section` has its `command` and `timeout` in the settings, for messages."""
     # Files, not pipes: nothing blocks, whenever the program chooses to read or write.
     with TemporaryFile() as given, TemporaryFile() as output, TemporaryFile() as messages:
         limit = _MAX_GROWTH * given.write("".join(f"{line}\n" for line in lines).encode()) + _MAX_BANNER
@@ -120,11 +122,11 @@ def _run(command: Sequence[str], lines: list[str], timeout: float, dialect: Dial
             process = subprocess.Popen(command, stdin=given, stdout=output, stderr=messages, start_new_session=True)
         except (OSError, ValueError) as error:
             raise InputError(
-                f"{dialect.section}.command cannot start {command[0]!r}: {getattr(error, 'strerror', error)}. "
+                f"{section}.command cannot start {command[0]!r}: {getattr(error, 'strerror', error)}. "
                 'Give the program and each argument as a string of its own, such as ["java", "-jar", "parser.jar"].'
             ) from None
         try:
-            fault = _watch(process, output, timeout, limit)
+            fault = _watch(process, output, timeout, limit).format(section)
         finally:
             with suppress(ProcessLookupError, PermissionError):  # the group is gone, or holds only zombies
                 os.killpg(process.pid, signal.SIGKILL)
@@ -132,8 +134,8 @@ def _run(command: Sequence[str], lines: list[str], timeout: float, dialect: Dial
         output.seek(0)
         messages.seek(max(_size(messages) - _QUOTED_BYTES, 0))
         written = output.read(limit).decode(errors="replace").removesuffix("\n")
-        answers = dialect.answers(written.split("\n") if written else [])
-        return _Run(answers, fault, messages.read().decode(errors="replace").strip())
+        answers = written.split("\n") if written else []
+        return Run(answers, fault, messages.read().decode(errors="replace").strip())
 
 
 def _watch(process: subprocess.Popen[bytes], output: IO[bytes], timeout: float, limit: int) -> str:
