@@ -3,6 +3,7 @@
 - `@kernel` marks a function that Python calls. It is compiled on first use and cached on disk.
 - `@helper` and `@inline` mark functions that only compiled code calls. They are cached as part of their kernel.
 - The `bare_` forms run without Numba's runtime: they cannot allocate, and pay no reference count for their arrays.
+- `@search_kernel` is a bare kernel for large code whose loops are short: none is unrolled or vectorised.
 
 Numba notices a change only in a kernel's own file, so the cache folder is named by a hash of that file and of all
 that it imports from this package. The folder is the user's, so a read-only install works and installs share it.
@@ -16,12 +17,14 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding as llvm
 import numba
 import platformdirs
 import xxhash
-from numba.core import caching, registry
+from numba.core import caching, codegen, compiler, registry
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -107,9 +110,49 @@ class _Kernel(registry.CPUDispatcher):
             return super().compile(signature)
 
 
-def _entry(**options: bool) -> Callable[[F], F]:
+class _Part(codegen.JITCodeLibrary):
+    """A helper's code, which is optimised and made into machine code only within its kernel.
+
+    Numba would do both for each helper with all that it calls, which repeats the work at every level of calls.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda name, environment: None) if self._finalized else self._codegen
+
+
+class _Rolled(codegen.JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        options = llvm.create_pipeline_tuning_options(speed_level=3)
+        options.loop_unrolling = options.loop_vectorization = options.loop_interleaving = False
+        builder = llvm.create_pass_builder(self._codegen._tm, options)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+def _compiler(library: type[codegen.JITCodeLibrary]) -> type[compiler.Compiler]:
+    class Compiler(compiler.Compiler):
+        def compile_extra(self, function: Callable[..., Any]) -> Any:
+            self.state.library = library(self.state.targetctx.codegen(), function.__qualname__)
+            self.state.library.enable_object_caching()
+            return super().compile_extra(function)
+
+    return Compiler
+
+
+def _entry(library: type[codegen.JITCodeLibrary] = codegen.JITCodeLibrary, **options: bool) -> Callable[[F], F]:
     def decorate(function: F) -> F:
-        dispatcher = _Kernel(function, targetoptions=_OPTIONS | options)
+        dispatcher = _Kernel(function, targetoptions=_OPTIONS | options, pipeline_class=_compiler(library))
         dispatcher._cache = _Cache(function)
         return cast(F, dispatcher)
 
@@ -117,12 +160,14 @@ def _entry(**options: bool) -> Callable[[F], F]:
 
 
 def _inner(**options: bool) -> Callable[[F], F]:
-    return cast(Callable[[F], F], numba.jit(**_OPTIONS, no_cpython_wrapper=True, **options))
+    decorate = numba.jit(**_OPTIONS, no_cpython_wrapper=True, pipeline_class=_compiler(_Part), **options)
+    return cast(Callable[[F], F], decorate)
 
 
 kernel = _entry(_nrt=True)
 helper = _inner(_nrt=True)
 inline = _inner(forceinline=True)
 bare_kernel = _entry(_nrt=False)
+search_kernel = _entry(_Rolled, _nrt=False)
 bare_helper = _inner(_nrt=False)
 bare_inline = _inner(_nrt=False, forceinline=True)

@@ -30,15 +30,3 @@ class Decoder(BaseDecoder):
 
     def _unpack(self, margin: np.float32) -> None:
         unpack(self._memory[0], self._model, self._loaded, margin, self._forest, self._origins)
-
-
-# Until their users import them from base.py and lattice.py.
-from mtpipe.decode.base import Hypotheses as Hypotheses  # noqa: E402
-from mtpipe.decode.lattice import Lattice as Lattice  # noqa: E402
-
-OWN_FEATURES = ["lm", *Decoder.own_features]
-
-
-def feature_names(grammar, settings):  # type: ignore[no-untyped-def]
-    soft = grammar.labelled and settings.matching == "soft"
-    return [*grammar.feature_names, *OWN_FEATURES, *(MISMATCHES if soft else [])]

@@ -48,7 +48,7 @@ def _add_word(known: Translations, chart: Chart, node: int, shorter: int, source
     return dotted
 
 
-@bare_inline
+@bare_helper
 def _add_gap(known: Translations, chart: Chart, node: int, shorter: int, filler: int) -> None:
     dotted = _add_dotted(known, chart, node, shorter)
     dotted.filler, dotted.previous = filler, shorter
@@ -103,7 +103,7 @@ def parse(known: Translations, chart: Chart, source: Source) -> None:
             cell.first_dotted, cell.inside, cell.slack, cell.items = len(chart.dotted), IMPOSSIBLE, 0, NONE
             offered = offered_match(known, source, start, end)
             if offered != NONE:
-                _add_dotted(known, chart, NO_NODE, NONE).match = offered
+                _add_dotted(known, chart, as_int(NO_NODE), as_int(NONE)).match = offered
             for word in range(source.first_word[end - 1], source.first_word[end]):
                 if source.words[word].start == start:
                     _open_with_word(known, chart, source, word, offered == NONE)
@@ -115,7 +115,7 @@ def parse(known: Translations, chart: Chart, source: Source) -> None:
                     cell.inside = max(cell.inside, best_through(known, chart.dotted[index]))
             cell.end_matches = len(chart.dotted)
             if cell.inside > IMPOSSIBLE and unary != NO_NODE:
-                _add_gap(known, chart, unary, NONE, cell_at(search, start, end))
+                _add_gap(known, chart, unary, as_int(NONE), cell_at(search, start, end))
             cell.end_dotted = len(chart.dotted)
     for _ in range(positions):
         chart.prefixes[chart.prefixes.new(1)].slack = 0

@@ -10,7 +10,7 @@
 import numpy as np
 
 from mtpipe.core.arrays import Record, as_int
-from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
+from mtpipe.core.jit import bare_helper, bare_inline, search_kernel
 from mtpipe.decode import ranking
 from mtpipe.decode.chart import Chart, cell_at
 from mtpipe.decode.cubes import Effort, add_cube, fill, rank_items
@@ -106,7 +106,7 @@ def _add_own_cube(known: Translations, chart: Chart, ranked: Rankings, rule: int
     add_cube(known, chart, ranked, as_int(options), as_int(NONE), len(chart.sides) - first_side)
 
 
-@bare_kernel
+@search_kernel
 def search_chart(
     grammar: Packed,
     lm: Scorer,

@@ -8,7 +8,7 @@ exactly nothing, because its score is computed here just as the search computed 
 import numpy as np
 
 from mtpipe.core.arrays import Record
-from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
+from mtpipe.core.jit import bare_helper, bare_inline, search_kernel
 from mtpipe.decode.chart import IMPOSSIBLE, Chart, entry_of, gap_scores, inside
 from mtpipe.decode.features import Origins
 from mtpipe.decode.options import ANY, Model, Options
@@ -117,7 +117,7 @@ def _visit(
         at = arc.next
 
 
-@bare_kernel
+@search_kernel
 def unpack(chart: Chart, model: Model, loaded: Options, margin: np.float32, out: Forest, origins: Origins) -> None:
     """`out` and `origins` are empty, and `margin` is finite and no smaller than in earlier calls on this chart."""
     for offsets in (out.first_edge, out.first_tail, out.first_symbol, origins.first_word):

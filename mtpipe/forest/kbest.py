@@ -17,7 +17,7 @@ import numpy as np
 from mtpipe.core.arenas import Arena, Arenas
 from mtpipe.core.arrays import F64, Record, as_int
 from mtpipe.core.hashing import mix
-from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
+from mtpipe.core.jit import bare_helper, bare_inline, search_kernel
 from mtpipe.core.ragged import Ragged
 from mtpipe.forest.forest import Forest
 
@@ -195,7 +195,7 @@ def _write(forest: Forest, lists: _Lists, index: int) -> None:
     found.score, found.words, found.edges = lists.derivations[index].score, len(lists.words), len(lists.edges)
 
 
-@bare_kernel
+@search_kernel
 def _kbest(forest: Forest, k: int, lists: _Lists) -> None:
     nodes, buckets = len(forest.first_edge) - 1, 16
     while buckets < nodes + 16 * min(k, 1 << 14):
