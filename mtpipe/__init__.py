@@ -9,9 +9,13 @@ if TYPE_CHECKING:
     from mtpipe.evaluate.metrics import score_files as score_files
     from mtpipe.model.export import export as export
     from mtpipe.model.export import read_rules as read_rules
+    from mtpipe.model.tagging import SourceTagger as SourceTagger
+    from mtpipe.model.tagging import Tagging as Tagging
     from mtpipe.model.translator import Translation as Translation
     from mtpipe.model.translator import Translator as Translator
     from mtpipe.syntax.parser import Parser as Parser
+    from mtpipe.text.corpora import get_corpus as get_corpus
+    from mtpipe.text.corpora import list_corpora as list_corpora
     from mtpipe.workflow.cleaning import clean as clean
     from mtpipe.workflow.comparing import compare as compare
     from mtpipe.workflow.grid.checking import check_cluster as check_cluster
@@ -33,8 +37,10 @@ _MODULES = {
     "core.errors": ("InputError", "MtpipeError"),
     "evaluate.metrics": ("score_files",),
     "model.export": ("export", "read_rules"),
+    "model.tagging": ("SourceTagger", "Tagging"),
     "model.translator": ("Translation", "Translator"),
     "syntax.parser": ("Parser",),
+    "text.corpora": ("get_corpus", "list_corpora"),
     "workflow.cleaning": ("clean",),
     "workflow.comparing": ("compare",),
     "workflow.grid.checking": ("check_cluster",),

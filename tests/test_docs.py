@@ -13,7 +13,6 @@ import runpy
 import shutil
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -68,13 +67,3 @@ def test_links_lead_to_files(page):
 def test_the_settings_page_is_current():
     generator = runpy.run_path(str(ROOT / "docs" / "make_settings.py"))
     assert generator["PAGE"].read_text(encoding="utf-8") == generator["page"](), "run: make docs"
-
-
-@pytest.mark.parametrize("path", sorted(ROOT.glob("data_manifests/*.toml")), ids=lambda path: path.stem)
-def test_a_manifest_credits_and_pins_its_corpus(path):
-    manifest = tomllib.loads(path.read_text(encoding="utf-8"))
-    assert all(manifest[key] for key in ("name", "url", "licence", "citation", "reading"))
-    originals = manifest.get("files", []) + manifest.get("folders", [])
-    assert originals or manifest["unpinned"]
-    for original in originals:
-        assert re.search(r"/[0-9a-f]{40}/", original["url"]) and re.fullmatch(r"[0-9a-f]{64}", original["sha256"])

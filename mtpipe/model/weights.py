@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from mtpipe.core.errors import InputError
 from mtpipe.decode.base import MISMATCHES
+from mtpipe.unknown.features import WEIGHTS as _FOR_OFFERS
 
 # Rounded from what tuning gives on the dev sets of Urdu and Japanese.
 _DEFAULTS = {
@@ -48,7 +49,7 @@ _FOR_LABELS = {
 
 
 def default_weights(names: list[str]) -> dict[str, float]:
-    defaults = _DEFAULTS | (_FOR_LABELS if "shape_given_source" in names else {})
+    defaults = _DEFAULTS | _FOR_OFFERS | (_FOR_LABELS if "shape_given_source" in names else {})
     return {name: defaults.get(name, 0.0) for name in names}
 
 

@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 from mtpipe.core.files import read_json
+from mtpipe.core.settings.decode import Decode
 from mtpipe.core.store import SCRATCH
 from mtpipe.model.translator import Translator
 from mtpipe.model.weights import complete_weights
@@ -16,16 +17,16 @@ def run(job: Job) -> Summary:
     if not shards:
         return {}
     tuned = read_json(job.inputs["tune/weights"] / "weights.json")
-    done = job.map(_translate, shards, model_of(job), tuned, job.settings.decode.weights)
+    done = job.map(_translate, shards, model_of(job), tuned, job.settings.decode)
     job.call(_join, shards, job.output / SCRATCH)
     sentences, words, seconds = map(sum, zip(*done, strict=True))
     return {"sentences": sentences, "words": words, "words_per_s": round(words / max(seconds, 1e-6))}
 
 
-def _translate(out: Path, shard: Shard, model: Model, tuned: dict[str, float], given: dict[str, float]) -> list[float]:
+def _translate(out: Path, shard: Shard, model: Model, tuned: dict[str, float], settings: Decode) -> list[float]:
     """Returns the number of sentences and of source words, and the CPU seconds that they took, without loading."""
     loaded, lines = opened(model), shard.read("source")
-    translator = Translator(loaded, complete_weights(loaded.feature_names, tuned, given))
+    translator = Translator(loaded, complete_weights(loaded.feature_names, tuned, settings.weights), settings)
     translator.translate(".")  # so that loading the kernels is not timed
     started = time.thread_time()
     translations = translator.translate(lines)

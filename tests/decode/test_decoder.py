@@ -203,7 +203,7 @@ def test_urdu_worked_example(tmp_path):
         best = decoder.decode(lattice(range(len(source)), [7] * len(source), lm, words), 1)
         output = [words[word] for word in best.words.values]
         assert " ".join(output) == "Hamid Ansari was nominated for Vice President"
-        assert derivation_tree(best.rules.tolist(), output, grammar, labels) == (
+        assert derivation_tree(best, 0, output, grammar, labels) == (
             "(S (S (NP Hamid Ansari) (VP (VP (AUX was) (V nominated)) (PP (P for) (NP Vice President)))))"
         )
         spans = [[0, 7], [0, 2], [2, 7], [5, 7], [6, 7], [5, 6], [2, 5], [4, 5], [2, 4]]

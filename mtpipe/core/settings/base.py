@@ -1,5 +1,6 @@
 """What all sections of the settings share."""
 
+import posixpath
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +20,8 @@ def resolve(path: str, root: str) -> str:
         return path
     local = Path(path).expanduser()
     if "://" in root and not local.is_absolute():
-        return f"{root.rstrip('/')}/{path}"
+        scheme, _, rest = root.partition("://")
+        return f"{scheme}://{posixpath.normpath(f'{rest}/{path}')}"
     return str(Path(root, local).absolute())
 
 

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.settings.base import Section, resolve
+from mtpipe.core.settings.named import with_manifests
 from mtpipe.core.settings.workflow import Settings
 
 S = TypeVar("S", bound=Section)
@@ -126,7 +127,7 @@ def load_workflow(path: Path, overrides: Overrides = ()) -> Workflow:
     for name, variant in (experiment.variants or {MAIN: {}}).items():
         if not re.fullmatch(r"\w[\w.+-]*", name):
             raise InputError(f"{path}: name the variant {name!r} with letters, digits, dots, plus signs and dashes.")
-        own = overridden(document, dict(_flattened(variant)))
+        own = with_manifests(overridden(document, dict(_flattened(variant))), str(path.absolute().parent))
         root = resolve(validated(Settings, own, origin, text).data.root, str(path.absolute().parent))
         settings = validated(Settings, own, origin, text, root)
         if not (settings.data.train or settings.model.config):
@@ -137,6 +138,8 @@ def load_workflow(path: Path, overrides: Overrides = ()) -> Workflow:
                 raise InputError(f"{path}: a {settings.grammar.kind} grammar needs {settings.target} trees. {remedy}.")
             notes.append(f"There is no source of {settings.target} trees, so the grammar is Hiero. {remedy} for SAMT.")
             own = overridden(own, {"grammar.kind": "hiero"})
+        lacking = settings.grammar.graft.lacking(settings.target, any(c.entities for c in settings.data.train))
+        own = overridden(own, {f"grammar.graft.{name}": False for name in lacking})
         for extra in range(experiment.seeds):
             seeded = overridden(own, {"tune.seed": settings.tune.seed + extra})
             systems[f"{name}{SEED_MARK}{extra}" if extra else name] = validated(Settings, seeded, origin, text, root)
