@@ -21,7 +21,7 @@ from mtpipe.text.vocabulary import decode, read_words
 from tests.stage_runner import run_stage
 
 PARTS = ("pairs", "vocab", "links", "trees", "text")
-FILES = ("source", "target", "alignments", "trees", "supertags")
+FILES = ("source", "target", "alignments", "trees", "supertags", "entities")
 
 
 @pytest.fixture
@@ -337,3 +337,21 @@ def test_held_out_lines_are_neither_read_nor_dropped(prepare, write, tmp_path):
     artifact = prepare(corpus, dev={"source": str(sets["dev.source"]), "references": [str(sets["dev.target"])]})
     assert (artifact.summary["pairs_read"], artifact.summary["dev_in_train"]) == (180, 0)
     assert places(artifact, "empty") == ["target0:200"]
+
+
+@pytest.mark.parametrize(
+    "entities",
+    [
+        ["Ali B-PER", "left O", "", "", "dropped B-X", "", "other O", "words O", "three O", "", "Rome B-LOC"],
+        ["B-PER O", "", "B-X", "O O O", "B-LOC"],
+        ["Ali/B-PER left/O", "", "dropped/B-X", "other/O words/O", "Rome/B-LOC"],
+    ],
+)
+def test_entity_tags_follow_their_lines(prepare, entities):
+    corpus = {"source": ["a", "b", "", "d", "e"], "target": ["Ali left", "", "dropped", "we go", "Rome"]}
+    artifact = prepare(corpus | {"entities": entities})
+    tags = pq.read_table(shards_in(artifact.path / "entities")[0])["entities"].to_pylist()
+    assert tags == [["B-PER", "O"], [], ["B-LOC"]]
+    assert artifact.summary["failed_entities"] == 1
+    with pytest.raises(InputError, match="have 5 and 1 lines"):
+        prepare(corpus | {"entities": ["B-PER O"]})
