@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mtpipe.core.files import made, shards_in, write_text
@@ -25,6 +24,7 @@ from mtpipe.text.pairs import Pairs, read_links
 from mtpipe.text.vocabulary import read_words
 from mtpipe.unknown import learning
 from mtpipe.unknown.features import FOLDER
+from mtpipe.unknown.mining import END, START
 from mtpipe.unknown.scripts import are_latin
 
 _SHARDS_PER_TASK = 8
@@ -89,7 +89,7 @@ def _learn_letters(out: Path, folder: Path, vocabulary: Path, least: int) -> Sum
         scratch, kept = out / SCRATCH / learning.LETTERS, out / FOLDER / learning.LETTERS
         texts = {"source": source, "target": target, "mono": learning.target_spellings(folder)}
         for name, words in texts.items():
-            write_text(scratch / name, "\n".join(pc.replace_substring_regex(words, ".", r"\0 ").to_pylist()))
+            write_text(scratch / name, "\n".join(" ".join(f"{START}{word}{END}") for word in words.to_pylist()))
         corpus = {"source": "source", "target": "target"}
         data = {"train": [corpus], "monolingual": ["mono"], "tokenized": True, "shard_words": 1_000_000}
         _train(Settings.model_validate(_LETTER_SYSTEM | {"data": data}, context={"root": str(scratch)}), scratch)

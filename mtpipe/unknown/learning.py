@@ -18,13 +18,13 @@ from mtpipe.core.files import made
 from mtpipe.core.hashing import EMPTY
 from mtpipe.grammar.lexicon import Lexicon
 from mtpipe.unknown.edits import learn_edits
-from mtpipe.unknown.mining import LENGTHS, letters_of, transliteration_posteriors
+from mtpipe.unknown.mining import LENGTHS, letters_of, transliteration_odds
 from mtpipe.unknown.scripts import are_latin, are_spelt
 
 WORDS, TRANSLATIONS, EDITS, LETTERS = "words.parquet", "translations.parquet", "edits.parquet", "letters"
 _TRANSLATIONS = 6  # for each source word
 _MOST_WORDS, _MOST_PAIRS = 100_000, 300_000  # that are learnt from, whatever the size of the corpus
-_LEAST_POSTERIOR = 0.8
+_LEAST_ODDS = 4
 
 
 def read_table(path: Path) -> pa.Table:
@@ -69,7 +69,7 @@ def mine_names(folder: Path, source_words: pa.Array) -> tuple[pa.Array, pa.Array
     source, target = map(one_chunk, pairs[:: max(1, -(-len(pairs) // _MOST_PAIRS))].columns)
     if not len(source):
         return source, target
-    chosen = transliteration_posteriors(source, target) >= _LEAST_POSTERIOR
+    chosen = transliteration_odds(source, target) >= _LEAST_ODDS
     return source.filter(chosen), target.filter(chosen)
 
 

@@ -17,6 +17,7 @@ from mtpipe.core.jit import bare_helper, bare_kernel
 from mtpipe.core.ragged import Ragged
 
 NO_LETTER = 0
+START, END = "^", "$"  # the letter model has these around each word, since letters sound otherwise at the edges
 LENGTHS = range(3, 25)  # of the words that are mined; shorter ones match by chance
 _ITERATIONS = 20
 _DISCOUNT = 1.0  # taken from each step's count, so that no pair can vouch for itself
@@ -25,7 +26,7 @@ _ODDS_AGAINST = 15  # a pair's being a transliteration, before its letters are s
 
 
 class Expectation(NamedTuple):
-    posteriors: F64  # for each pair, that it is a transliteration
+    odds: F64  # for each pair, that it is a transliteration
     counts: F64  # of each step: [source letter, target letter]
 
 
@@ -34,14 +35,14 @@ def letters_of(words: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(pc.utf8_normalize(pc.utf8_lower(words), "NFKD"), r"[^\pL\pM]", "")
 
 
-def transliteration_posteriors(source_words: pa.Array, target_words: pa.Array) -> F64:
+def transliteration_odds(source_words: pa.Array, target_words: pa.Array) -> F64:
     source, target = _numbered(source_words), _numbered(target_words)
     rival = _ODDS_AGAINST * _probabilities_alone(source) * _probabilities_alone(target)
     counts = np.ones((source.values.max() + 1, target.values.max() + 1))
     for iteration in range(_ITERATIONS):
-        posteriors, counts = expect(source, target, counts / counts.sum(), rival)
+        odds, counts = expect(source, target, counts / counts.sum(), rival)
         counts = np.maximum(counts - _DISCOUNT * (iteration >= _ITERATIONS // 4), _FLOOR)  # at first all are small
-    return posteriors
+    return odds
 
 
 def _numbered(words: pa.Array) -> Ragged:
@@ -71,7 +72,7 @@ def _expect(
         one = source.values[source.offsets[pair] : source.offsets[pair + 1]]
         other = target.values[target.offsets[pair] : target.offsets[pair + 1]]
         together = _forward(one, other, steps, forward)
-        result.posteriors[pair] = together / (together + rival[pair])
+        result.odds[pair] = together / rival[pair]
         for i in range(len(one), -1, -1):
             for j in range(len(other), -1, -1):
                 total = 1 / (together + rival[pair]) if i == len(one) and j == len(other) else 0.0

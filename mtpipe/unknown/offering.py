@@ -72,7 +72,7 @@ class Offering:
             if not room[bool(seen)] or (count and score < -_KNOWN_MARGIN):
                 continue
             room[bool(seen)] -= 1
-            features = {"spelling": 1, "spelling_score": score, "spelling_fit": fit}
+            features = {"spelling": 1, "spelling_score": score, "spelling_fit": fit, "spelling_length": math.log(len(word))}
             if seen:
                 features |= {"spelling_seen": 1, "spelling_frequency": math.log(max(1, seen.times))}
                 features["spelling_is_name"] = seen.form != text

@@ -29,20 +29,23 @@ class Relatives:
     def offers(self, word: str) -> Iterator[Offer]:
         if len(word) > LONGEST_WORD:
             return
-        for relative, endings in self._relatives(word):
+        for relative, change, endings in self._relatives(word):
             for sense, (old, new, probability) in product(self._known.senses(relative), endings):
                 if target := self._inflected(sense.target, old, new):
-                    yield Offer((target,), {"relative": 1, "relative_edit": math.log(probability)} | _lexical(sense))
+                    features = {"relative": 1, "relative_edit": math.log(probability), "relative_change": change}
+                    yield Offer((target,), features | _lexical(sense))
         for parts in self._splits(word):
             for senses in product(*(self._known.senses(part)[:_SENSES_OF_PART] for part in parts)):
                 if words := tuple(sense.target for sense in senses if sense.target):
                     yield Offer(words, {"split": 1} | _lexical(*senses))
 
-    def _relatives(self, word: str) -> Iterator[tuple[str, Endings]]:
-        yield word, _UNCHANGED  # it may have links, and yet no rule of its own
+    def _relatives(self, word: str) -> Iterator[tuple[str, float, Endings]]:
+        yield word, 0, _UNCHANGED  # it may have links, and yet no rule of its own
         for place, start, end in cuts(len(word)):
             for piece, endings in self._edits.get((place, word[start:end]), {}).items():
-                yield word[:start] + piece + word[end:], endings
+                relative = word[:start] + piece + word[end:]
+                if self._known.count(relative):
+                    yield relative, max(end - start, len(piece)) / (len(word) - end + start), endings
 
     def _inflected(self, target: str, old: str, new: str) -> str | None:
         """Only to a word that the target text has."""

@@ -13,28 +13,29 @@ from mtpipe.decode.lattice import Lattice
 from mtpipe.grammar.packed import Grammar
 from mtpipe.lm.model import LanguageModel
 from mtpipe.text.vocabulary import read_words
-from mtpipe.unknown.mining import LENGTHS, letters_of
+from mtpipe.unknown.mining import END, LENGTHS, START, letters_of
 
 _SPELLINGS = 60
 _SEARCH = Search(pop_limit=40, max_span=4, max_chain=0, search="single-pass")
-_FIT = "given_target"
-_WEIGHTS = {
+_WEIGHTS = {  # fitted to the unknown words of the Urdu dev set
     "lm": 0.5,
-    "given_source": 0.4,
-    _FIT: 0.4,
+    "given_source": 0.2,
+    "given_target": 0.35,
     "lex_given_source": 0.1,
-    "lex_given_target": 0.2,
-    "rareness": -1.0,
-    "word_count": 1.0,
-    "rule_count": -0.3,
+    "lex_given_target": 0.35,
+    "rareness": -1.2,
+    "word_count": 0.15,
+    "rule_count": -1.1,
+    "unaligned_source": -0.7,
+    "unaligned_target": -0.3,
     "pass_through": -10.0,
 }
 
 
 class Spelling(NamedTuple):
     text: str  # in lower case
-    score: float  # 0 for the best
-    fit: float  # the log probability of the source letters, given these
+    score: float  # less the best spelling's
+    fit: float  # the best spelling's score for each source letter, which is high if the word reads like a name
 
 
 class Speller:
@@ -43,7 +44,7 @@ class Speller:
     def __init__(self, folder: Path) -> None:
         letters = read_words(folder / "target.parquet")
         self._grammar, self._lm = Grammar.open(folder), LanguageModel(folder / "lm.binary", letters)
-        self._letters = np.array([*letters.to_pylist(), " "])  # a letter with no rule is copied as the last
+        self._letters = np.array([*letters.to_pylist(), END])  # a letter with no rule is copied as the last
         self._ids = {letter: at for at, letter in enumerate(read_words(folder / "source.parquet").to_pylist())}
         self._own = threading.local()
 
@@ -56,11 +57,10 @@ class Speller:
             self._own.decoder = Decoder(self._grammar, self._lm, _SEARCH)
             self._own.decoder.weigh(_WEIGHTS)
         decoder: Decoder = self._own.decoder
-        source = np.array([self._ids[letter] for letter in letters], np.int32)
+        source = np.array([self._ids[letter] for letter in START + letters + END], np.int32)
         copies = np.full_like(source, len(self._letters) - 1)
-        found = decoder.decode(Lattice.straight(source, copies, np.zeros_like(source)), _SPELLINGS)
+        found = decoder.best(Lattice.straight(source, copies, np.zeros_like(source)), _SPELLINGS)
         ended = np.insert(self._letters[found.words.values], found.words.offsets[1:-1], "\n")
-        texts = ended.tobytes().decode("utf-32-le").replace(" ", "").split("\n")
-        fits = found.features[:, decoder.feature_names.index(_FIT)]
-        spellings = map(Spelling, texts, (found.score - found.score[0]).tolist(), fits.tolist())
-        return [spelling for spelling in spellings if spelling.text]
+        texts = ended.tobytes().decode("utf-32-le").replace(START, "").replace(END, "").split("\n")
+        best, *_ = scores = found.score.tolist()
+        return [Spelling(text, x - best, best / len(source)) for text, x in zip(texts, scores, strict=True) if text]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from mtpipe.core.ragged import Ragged
 from mtpipe.unknown.edits import learn_edits
-from mtpipe.unknown.mining import expect, transliteration_posteriors
+from mtpipe.unknown.mining import expect, transliteration_odds
 from mtpipe.unknown.scripts import Scripts, is_left_alone
 from tests.unknown.language import cyrillic, words
 
@@ -35,10 +35,10 @@ def test_expectation_agrees_with_listing_all_paths(pairs, seed):
     steps, rival = rng.random((4, 4)), rng.random(len(pairs))
     found = expect(*map(Ragged.from_lists, zip(*pairs, strict=True)), steps, rival)
     counts = np.zeros_like(steps)
-    for pair, other, posterior in zip(pairs, rival, found.posteriors, strict=True):
+    for pair, other, odds in zip(pairs, rival, found.odds, strict=True):
         weighted = [(path, np.prod([steps[step] for step in path])) for path in paths(*pair)]
         total = sum(weight for _, weight in weighted)
-        assert posterior == pytest.approx(total / (total + other))
+        assert odds == pytest.approx(total / other)
         for path, weight in weighted:
             for step, times in Counter(path).items():
                 counts[step] += times * weight / (total + other)
@@ -49,7 +49,7 @@ def test_finds_the_names_among_many_more_translations():
     rng = random.Random(0)
     names, others = words(rng, 300), words(rng, 3000)
     source = pa.array([cyrillic(word) for word in names + words(rng, 3000)])
-    chosen = transliteration_posteriors(source, pa.array(names + others)) > 0.8
+    chosen = transliteration_odds(source, pa.array(names + others)) > 4
     assert chosen[:300].mean() > 0.95 and chosen[300:].mean() < 0.01
 
 
