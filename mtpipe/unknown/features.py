@@ -13,7 +13,7 @@ WEIGHTS = {
     "spelling_seen": -1.5,  # the target text has it
     "spelling_frequency": -0.3,  # the log of how often
     "spelling_is_name": 1.2,  # it mostly has a capital there
-    "spelling_of_known": 1.0,  # the source word has rules too
+    "spelling_of_known": 4.0,  # the source word has rules too
     "spelling_known_count": -0.5,  # the log of that word's count in training
     "relative": -7.5,  # the offer translates a known word that is spelt nearly alike
     "relative_edit": 0.6,  # the log probability that words which differ so are translated so

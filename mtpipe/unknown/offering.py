@@ -15,12 +15,13 @@ from mtpipe.grammar.packed import ROOT, Grammar
 from mtpipe.unknown.features import WEIGHTS, Offer
 from mtpipe.unknown.known import Known
 from mtpipe.unknown.learning import EDITS, LETTERS, WORDS, read_table
+from mtpipe.unknown.mining import LENGTHS
 from mtpipe.unknown.relatives import Relatives
 from mtpipe.unknown.scripts import Scripts, are_latin, has_logograms, is_left_alone, is_spelt
 from mtpipe.unknown.speller import Speller
 
 _RARE = 50  # a word seen more often than this is left to its rules
-_KNOWN_MARGIN = 4  # and a rare one is offered only the spellings this near the best
+_SPELLINGS, _SPELLINGS_OF_KNOWN = 60, 8  # that are looked for in the target text
 _UNSEEN, _SEEN, _RELATIVES = 2, 6, 8  # the most offers of each kind
 _CACHED = 1 << 16
 
@@ -51,7 +52,7 @@ class Offering:
             return []
         if word in self._source_ids and self._has_rule[self._source_ids[word]]:
             count = self._known.count(word) if self._known else 0
-            return list(self._spellings(word, count)) if 0 < count <= _RARE else []
+            return list(self._spellings(word, count)) if 0 < count <= _RARE and len(word) in LENGTHS else []
         offers = list(self._spellings(word, 0))
         if not offers:
             romanized = self._romanized(word)
@@ -66,10 +67,10 @@ class Offering:
         if not (self._scripts.is_foreign(word) and is_spelt(word) and self._speller and self._known):
             return
         room = {True: _SEEN, False: 0 if count else _UNSEEN}
-        for text, score, fit in self._speller.spell(word):
+        for text, score, fit in self._speller.spell(word, _SPELLINGS_OF_KNOWN if count else _SPELLINGS):
             text = unicodedata.normalize("NFC", text)
             seen = self._known.seen(text)
-            if not room[bool(seen)] or (count and score < -_KNOWN_MARGIN):
+            if not room[bool(seen)]:
                 continue
             room[bool(seen)] -= 1
             features = {"spelling": 1, "spelling_score": score, "spelling_fit": fit, "spelling_length": math.log(len(word))}

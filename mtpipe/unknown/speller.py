@@ -15,7 +15,6 @@ from mtpipe.lm.model import LanguageModel
 from mtpipe.text.vocabulary import read_words
 from mtpipe.unknown.mining import END, LENGTHS, START, letters_of
 
-_SPELLINGS = 60
 _SEARCH = Search(pop_limit=40, max_span=4, max_chain=0, search="single-pass")
 _WEIGHTS = {  # fitted to the unknown words of the Urdu dev set
     "lm": 0.5,
@@ -48,8 +47,8 @@ class Speller:
         self._ids = {letter: at for at, letter in enumerate(read_words(folder / "source.parquet").to_pylist())}
         self._own = threading.local()
 
-    def spell(self, word: str) -> list[Spelling]:
-        """Best first. None if the word is too long for a name, or has a letter that no name had."""
+    def spell(self, word: str, k: int) -> list[Spelling]:
+        """The k best. None if the word is too long for a name, or has a letter that no name had."""
         letters = letters_of(pa.array([word]))[0].as_py()
         if not 0 < len(letters) < LENGTHS.stop or not self._ids.keys() >= set(letters):
             return []
@@ -59,7 +58,7 @@ class Speller:
         decoder: Decoder = self._own.decoder
         source = np.array([self._ids[letter] for letter in START + letters + END], np.int32)
         copies = np.full_like(source, len(self._letters) - 1)
-        found = decoder.best(Lattice.straight(source, copies, np.zeros_like(source)), _SPELLINGS)
+        found = decoder.best(Lattice.straight(source, copies, np.zeros_like(source)), k)
         ended = np.insert(self._letters[found.words.values], found.words.offsets[1:-1], "\n")
         texts = ended.tobytes().decode("utf-32-le").replace(START, "").replace(END, "").split("\n")
         best, *_ = scores = found.score.tolist()
