@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mtpipe.core.arrays import F64, I32, I64, Bools, as_int
-from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
+from mtpipe.core.jit import bare_helper, bare_inline, search_kernel
 from mtpipe.grammar.packed import NO_NODE, ROOT, Packed, word_child
 
 PLAIN = 0  # the kind of a label with no graft
@@ -129,7 +129,7 @@ def _vote(grammar: Packed, labels: Labels, node: int, whole: int, start: int, en
     found.kind[start, end] = best
 
 
-@bare_kernel
+@search_kernel
 def _project(grammar: Packed, labels: Labels, derivation: Derivation, found: _Candidates) -> None:
     for at in range(len(derivation.rules)):
         for word in range(derivation.spans[at, 0], derivation.spans[at, 1]):

@@ -41,7 +41,8 @@ def get_corpus(
 ) -> list[Path]:
     """Brings a corpus into the cache, and returns the paths of its originals. `files` are names or patterns.
 
-    With `output`, writes its files under that folder as plain text, and returns those paths.
+    With `output`, writes its files under that folder as plain text, and returns those paths. An original that
+    only goes into other files is not written.
     """
     manifest = load_manifest(name)
     wanted = [file for pattern in files or ["*"] for file in manifest.files(pattern) or [pattern]]
@@ -51,7 +52,8 @@ def get_corpus(
     if output is None:
         return paths
     parts = {original for file in recipes.keys() & manifest.made.keys() for original in recipes[file].join}
-    written = [file for file in recipes if file in manifest.made or file not in parts or file in files]
+    parts -= {*files, *(file for one in manifest.sets for text in one.text.values() for file in manifest.files(text))}
+    written = [file for file in recipes if file not in parts]
     return [_write(Path(output, file), _lines(manifest, recipes[file], mirror)) for file in written]
 
 
