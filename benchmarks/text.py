@@ -12,14 +12,14 @@ import numpy as np
 from benchmarks.corpus import WARM_UP, Corpus, renamed_copies
 from benchmarks.measuring import cpu_seconds, find_peer, print_row, timed
 from mtpipe.align.quality import measure, read_gold
-from mtpipe.align.symmetrize import symmetrize
-from mtpipe.core.arrays import I64, offsets_of
+from mtpipe.align.symmetrize import as_posteriors, symmetrize
+from mtpipe.core.arrays import I64
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.store import Draft
 from mtpipe.stages import lm
 from mtpipe.stages.graph import STAGES
 from mtpipe.stages.job import Job, Receipt, Task
-from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT
+from mtpipe.text.pairs import LINK_SHIFT
 from mtpipe.text.pipeline import SIDES, TextPipeline
 from mtpipe.text.reading import read_lines
 from mtpipe.text.tokens import chunks_of, tokenize
@@ -73,12 +73,8 @@ def _pharaoh(lines: Iterable[str]) -> Ragged:
 
 def _symmetrized(folder: Path, source_lengths: I64, target_lengths: I64) -> Ragged:
     """eflomal's links for the first pairs, by grow-diag-final-and."""
-    starts = offsets_of(source_lengths * target_lengths)
-    proposed = np.zeros((2, starts[-1]), np.float32)
-    for grid, name in zip(proposed, ("forward", "reverse"), strict=True):
-        links = _pharaoh(islice(read_lines(folder / name), len(source_lengths)))
-        row = np.repeat(np.arange(links.rows), links.lengths())
-        grid[starts[row] + (links.values >> LINK_SHIFT) * target_lengths[row] + (links.values & LINK_MASK)] = 1
+    links = (_pharaoh(islice(read_lines(folder / name), len(source_lengths))) for name in ("forward", "reverse"))
+    proposed = as_posteriors(*links, source_lengths, target_lengths)
     return symmetrize(proposed, source_lengths, target_lengths, "grow-diag-final-and", 0.5)
 
 

@@ -12,7 +12,9 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from mtpipe.core.arrays import F64, I64, rows_of
+from mtpipe.align.events import MARGIN, Batch
+from mtpipe.core.arrays import F32, F64, I32, I64, rows_of
+from mtpipe.core.jit import kernel
 from mtpipe.core.ragged import Ragged
 from mtpipe.syntax.trees import Trees
 from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT
@@ -82,3 +84,27 @@ class Siblings(NamedTuple):
         move = np.bincount(left, width[right], nodes) - np.bincount(right, width[left], nodes)
         steps = np.bincount(self.start, move, words + 1) - np.bincount(self.end, move, words + 1)
         return np.arange(words) + np.cumsum(steps[:-1]).astype(np.int64)
+
+
+def reordered(batch: Batch, places: I64) -> Batch:
+    """The batch with its target words in their new places. Its events stay as they are."""
+    cells, classes = np.empty_like(batch.cells), np.empty_like(batch.target_classes)
+    cells[_cell_places(batch, places, MARGIN)], classes[places] = batch.cells, batch.target_classes
+    return batch._replace(cells=cells, target_classes=classes)
+
+
+def in_text_order(posteriors: F32, batch: Batch, places: I64) -> F32:
+    """From the posteriors of a reordered batch."""
+    return posteriors.take(_cell_places(batch, places, 0), axis=1)
+
+
+@kernel
+def _cell_places(batch: Batch, places: I64, margin: int) -> I32:
+    moved, at = np.empty(len(batch.cells), np.int32), 0
+    for pair in range(len(batch.source_offsets) - 1):
+        start, end = batch.target_offsets[pair], batch.target_offsets[pair + 1]
+        for _ in range(batch.source_offsets[pair + 1] - batch.source_offsets[pair] + margin):
+            for word in range(start, end + margin):
+                moved[at] = at + (places[word] - word if word < end else 0)
+                at += 1
+    return moved[:at]

@@ -6,11 +6,11 @@ propose, and may add others that one proposes. Links are always tried in order o
 
 import numpy as np
 
-from mtpipe.core.arrays import F32, I32, I64, U8, Bools
+from mtpipe.core.arrays import F32, I32, I64, U8, Bools, offsets_of, rows_of
 from mtpipe.core.jit import bare_helper, bare_inline, kernel
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.align import Symmetrization
-from mtpipe.text.pairs import LINK_SHIFT
+from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT
 
 _FORWARD, _BACKWARD, _CHOSEN = 1, 2, 4  # the marks on a possible link
 _NEVER = 3
@@ -33,6 +33,16 @@ def symmetrize(
         marks |= forward * np.uint8(_FORWARD) | backward * np.uint8(_BACKWARD)
     linked = np.zeros((2, np.max([source_lengths, target_lengths], initial=0)), np.bool_)
     return Ragged(*_choose(marks, source_lengths, target_lengths, _FINAL_NEEDS.get(method, _NEVER), linked))
+
+
+def as_posteriors(forward: Ragged, backward: Ragged, source_lengths: I64, target_lengths: I64) -> F32:
+    """One for each link that a direction has, and zero for all others."""
+    starts = offsets_of(source_lengths * target_lengths)
+    posteriors = np.zeros((2, starts[-1]), np.float32)
+    for grid, (offsets, links) in zip(posteriors, (forward, backward), strict=True):
+        pair = rows_of(offsets)
+        grid[starts[pair] + (links >> LINK_SHIFT) * target_lengths[pair] + (links & LINK_MASK)] = 1
+    return posteriors
 
 
 @kernel

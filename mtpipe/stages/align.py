@@ -1,77 +1,84 @@
-"""Word alignment: IBM Model 1 and then an HMM, in both directions at once, or the user's own links.
+"""Word alignment: the user's own links, or those of one aligner or several.
 
-Shards are joined into batches, and events (see align/events.py) are split into as many parts. In each pass of EM a
-batch reads the totals of its events and writes its counts, and then each part adds up the batches' counts, in their
-order. Keys are matched once, before the first pass; after that only arrays of float32 travel.
+Shards are joined into batches, which are the same for all members. Each member is trained in turn. Then a task for
+each batch asks them for their posteriors, and chooses links from the mean, and for pooling from each member's own.
 """
 
+import importlib.util
+import math
 import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mtpipe.align.agreement import Expectation, expect
-from mtpipe.align.events import MARGIN, Batch, Stems, index_pairs, number_keys
-from mtpipe.align.symmetrize import symmetrize
-from mtpipe.core.arrays import I64, offsets_of
-from mtpipe.core.files import shards_in
+from mtpipe.align import external
+from mtpipe.align.events import MARGIN, Stems
+from mtpipe.align.symmetrize import as_posteriors, symmetrize
+from mtpipe.core.arrays import F32, I64
+from mtpipe.core.errors import InputError
+from mtpipe.core.files import made, shards_in
 from mtpipe.core.ragged import Ragged
-from mtpipe.core.settings.align import Align
+from mtpipe.core.settings.align import Align, Member
 from mtpipe.core.shuffle import bucket_count
 from mtpipe.core.store import SCRATCH
+from mtpipe.stages import align_hmm
+from mtpipe.stages.batches import Numbered, read_sides
 from mtpipe.stages.job import Job, Summary
 from mtpipe.text.batches import batches_of, count_words
 from mtpipe.text.pairs import read_links, write_links
+from mtpipe.text.pipeline import SIDES
 from mtpipe.text.vocabulary import read_words
 
 CELLS_PER_BATCH = 3_000_000
-BATCHES_PER_PART = 3
-SIDES = ("source", "target")
+MEMBERS = "members"  # has a folder for each, if their rules are to be pooled
+_DIRECTIONS = ("forward", "backward")
 
 
-class Layout(NamedTuple):
-    scratch: Path  # where the files of earlier steps are
-    settings: Align
-    stem_counts: tuple[int, int]  # of each side
-    sizes: I64  # how many events each batch (row) has in each part (column)
+class Proposals(NamedTuple):
+    """The links of another program."""
 
-    def mapped(self, name: str) -> np.ndarray:
-        return np.asarray(np.load(self.scratch / f"{name}.npy", mmap_mode="r"))
+    folder: Path  # has a folder of shards for each direction
 
-    def slices(self, name: str, part: int) -> np.ndarray:
-        """One part of an array that every batch has written, batch after batch."""
-        ends = self.sizes[:, : part + 1].sum(axis=1)
-        starts = ends - self.sizes[:, part]
-        return np.concatenate([self.mapped(f"{name}-{row}")[starts[row] : ends[row]] for row in range(len(ends))])
+    def posteriors(self, shards: list[Path], lengths: list[I64]) -> F32:
+        forward, backward = (
+            read_sides([self.folder / direction / shard.name for shard in shards], "links")[0]
+            for direction in _DIRECTIONS
+        )
+        return as_posteriors(forward, backward, *lengths)
+
+
+Trained = dict[str, align_hmm.Layout | Proposals]
 
 
 def run(job: Job) -> Summary:
     settings, shards = job.settings.align, shards_in(job.inputs["prepare/pairs"])
     given = shards_in(job.inputs["prepare/links"])
-    links = job.call(_pass_through, given) if given else 0
+    pooled = settings.members if settings.combine == "pool" and len(settings.members) > 1 else ()
     if len(given) == len(shards):
-        return {"links": links, "trained": False}
+        return {"links": job.call(_pass_through, given, ()), "trained": False}
+    if any(member.kind == "eflomal" for member in settings.aligners) and not importlib.util.find_spec("eflomal"):
+        raise InputError("align.members has eflomal, which is not installed. Run: pip install 'mtpipe[eflomal]'")
 
+    links = job.call(_pass_through, given, pooled) if given else 0
     cells = [_estimate_cells(shard) for shard in shards]
     batches = list(enumerate(batches_of(shards, cells, bucket_count(sum(cells), CELLS_PER_BATCH))))
-    parts = bucket_count(len(batches), BATCHES_PER_PART)
-    source_stems, target_stems = job.call(_find_stems, job.inputs["prepare/vocab"], settings.stem_length)
-    sizes = np.array(job.map(_index, batches, job.output / SCRATCH, parts))
-    layout = Layout(job.output / SCRATCH, settings, (source_stems, target_stems), sizes)
-    job.map(_match, range(parts), layout)
-    last = settings.model1_iterations + settings.hmm_iterations - 1
-    for iteration in range(last):
-        job.map(_count, range(len(batches)), iteration, layout)
-        job.map(_add_up, range(parts), iteration, layout)
-    links += sum(job.map(_link, batches, last, layout, {path.name for path in given}))
+    trained: Trained = {
+        member.name: align_hmm.train(job, member, batches)
+        if member.kind in ("hmm", "tree")
+        else _ask(job, member, shards)
+        for member in settings.aligners
+    }
+    links += sum(job.map(_link, batches, trained, settings, bool(pooled), {path.name for path in given}))
     return {"links": links, "trained": True}
 
 
-def _pass_through(out: Path, given: list[Path]) -> int:
-    return sum(len(read_links(Path(shutil.copyfile(path, out / path.name))).values) for path in given)
+def _pass_through(out: Path, given: list[Path], pooled: tuple[str, ...]) -> int:
+    for folder in (out, *(out / MEMBERS / name for name in pooled)):
+        for path in given:
+            shutil.copyfile(path, made(folder / path.name))
+    return sum(len(read_links(out / path.name).values) for path in given)
 
 
 def _estimate_cells(shard: Path) -> int:
@@ -80,61 +87,52 @@ def _estimate_cells(shard: Path) -> int:
     return int(source * target // max(1, pairs))
 
 
-def _find_stems(out: Path, vocabularies: Path, length: int) -> list[int]:
-    stems = Stems.of(read_words(vocabularies / "source.parquet"), read_words(vocabularies / "target.parquet"), length)
-    for side, ids in zip(SIDES, stems, strict=True):
-        np.save(out / SCRATCH / f"stems-{side}.npy", ids)
-    return [int(np.count_nonzero(np.bincount(ids))) for ids in stems]
+def _ask(job: Job, member: Member, shards: list[Path]) -> Proposals:
+    """Another program learns only from what one run is given, so runs are as large as the settings allow."""
+    sizes, settings = [sum(count_words(shard, side) for side in SIDES) for shard in shards], job.settings.align
+    runs = batches_of(shards, sizes, math.ceil(sum(sizes) / settings.external_words))
+    job.map(_run_program, runs, member, job.inputs["prepare/vocab"], settings)
+    return Proposals(job.output / SCRATCH / member.name)
 
 
-def _index(out: Path, numbered: tuple[int, list[Path]], scratch: Path, parts: int) -> list[int]:
-    """Returns how many events the batch has in each part."""
+def _run_program(out: Path, shards: list[Path], member: Member, vocabularies: Path, settings: Align) -> None:
+    sides = read_sides(shards, *SIDES)
+    source, target = (read_words(vocabularies / f"{side}.parquet") for side in SIDES)
+    if member.kind == "eflomal":
+        found = external.by_eflomal(sides, Stems.of(source, target, member.stem_length))
+    else:
+        links = external.by_command(sides, (source, target), member.name, settings.external[member.name])
+        found = links, links
+    for direction, links in zip(_DIRECTIONS, found, strict=True):
+        _write_shards(out / SCRATCH / member.name / direction, links, shards, set())
+
+
+def _link(out: Path, numbered: Numbered, trained: Trained, settings: Align, pooled: bool, given: set[str]) -> int:
+    """Writes a batch's links, and returns how many there are."""
     row, shards = numbered
-    pairs = pa.concat_tables(pq.ParquetFile(shard).read(list(SIDES), use_threads=False) for shard in shards)
-    stems = Stems(*(np.load(scratch / f"stems-{side}.npy", mmap_mode="r") for side in SIDES))
-    batch, keys = index_pairs(Ragged.from_arrow(pairs["source"]), Ragged.from_arrow(pairs["target"]), stems, parts)
-    batch.save(out / SCRATCH / f"batch-{row}")
-    np.save(out / SCRATCH / f"keys-{row}.npy", np.concatenate(keys))
-    return [len(part) for part in keys]
+    source, target = lengths = [side.lengths() for side in read_sides(shards, *SIDES)]
+
+    def choose(folder: Path, posteriors: F32) -> int:
+        links = symmetrize(posteriors, source, target, settings.symmetrize, settings.threshold)
+        return _write_shards(folder, links, shards, given)
+
+    total = np.zeros((2, source @ target), np.float32)
+    for name, member in trained.items():
+        own = member.posteriors(shards, lengths) if isinstance(member, Proposals) else member.posteriors(row)
+        total += own
+        if pooled:
+            choose(out / MEMBERS / name, own)
+    total /= len(trained)
+    return choose(out, total)
 
 
-def _match(out: Path, part: int, layout: Layout) -> None:
-    """Gives each batch's events their places in the part's totals."""
-    np.save(out / SCRATCH / f"places-{part}.npy", number_keys(layout.slices("keys", part))[0])
-
-
-def _add_up(out: Path, part: int, iteration: int, layout: Layout) -> None:
-    totals = np.bincount(layout.mapped(f"places-{part}"), layout.slices(f"counts-{iteration}", part))
-    np.save(out / SCRATCH / f"totals-{iteration}-{part}.npy", totals.astype(np.float32))
-
-
-def _expect(batch: Batch, row: int, iteration: int, layout: Layout, posteriors: bool) -> Expectation:
-    totals = np.zeros(layout.sizes[row].sum(), np.float32)
-    if iteration:
-        starts, here = layout.sizes[:row].sum(axis=0), offsets_of(layout.sizes[row])
-        for part, (start, size) in enumerate(zip(starts, layout.sizes[row], strict=True)):
-            places = layout.mapped(f"places-{part}")[start : start + size]
-            totals[here[part] : here[part + 1]] = layout.mapped(f"totals-{iteration - 1}-{part}").take(places)
-    return expect(batch, totals, layout.stem_counts, iteration >= layout.settings.model1_iterations, posteriors)
-
-
-def _count(out: Path, row: int, iteration: int, layout: Layout) -> None:
-    counts, _ = _expect(Batch.open(layout.scratch / f"batch-{row}"), row, iteration, layout, posteriors=False)
-    np.save(out / SCRATCH / f"counts-{iteration}-{row}.npy", counts)
-
-
-def _link(out: Path, numbered: tuple[int, list[Path]], iteration: int, layout: Layout, given: set[str]) -> int:
-    """Writes the links of the batch's shards, except those that the user gave, and returns how many there are."""
-    row, shards = numbered
-    batch, settings = Batch.open(layout.scratch / f"batch-{row}"), layout.settings
-    _, posteriors = _expect(batch, row, iteration, layout, posteriors=True)
-    lengths = np.diff(batch.source_offsets), np.diff(batch.target_offsets)
-    links = symmetrize(posteriors, *lengths, settings.symmetrize, settings.threshold)
+def _write_shards(folder: Path, links: Ragged, shards: list[Path], given: set[str]) -> int:
+    """Leaves out the shards whose links the user gave. Returns the number of links written."""
     start, written = 0, 0
     for shard in shards:
         end = start + pq.read_metadata(shard).num_rows
         if shard.name not in given:
-            write_links(out / shard.name, links.take(np.arange(start, end)))
+            write_links(folder / shard.name, links.take(np.arange(start, end)))
             written += int(links.offsets[end] - links.offsets[start])
         start = end
     return written

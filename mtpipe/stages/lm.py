@@ -16,8 +16,9 @@ from mtpipe.core.store import SCRATCH
 from mtpipe.lm import classes, kneser_ney
 from mtpipe.lm.given import count_unigrams, take_in
 from mtpipe.lm.model import LanguageModel
+from mtpipe.stages.batches import Numbered, read_sides
 from mtpipe.stages.job import Job, Summary
-from mtpipe.stages.lm_estimate import Text, estimate, read_sentences, read_vocabulary
+from mtpipe.stages.lm_estimate import Text, estimate, read_vocabulary
 
 ARPA, BINARY, MORE, CLASSES = "lm.arpa", "lm.binary", "more", "classes.parquet"
 
@@ -85,9 +86,9 @@ def _in_classes(job: Job, text: Text) -> Text:
     return text._replace(vocabularies=[scratch / "classes.parquet"], classes=scratch / "classes.npy")
 
 
-def _count_bigrams(out: Path, batch: tuple[int, list[Path]]) -> None:
+def _count_bigrams(out: Path, batch: Numbered) -> None:
     index, shards = batch
-    for name, counts in zip(("words", "bigrams"), classes.count_text(read_sentences(shards)), strict=True):
+    for name, counts in zip(("words", "bigrams"), classes.count_text(*read_sides(shards, "target")), strict=True):
         np.save(out / SCRATCH / f"{name}-{index}.npy", counts)
 
 

@@ -22,6 +22,7 @@ from mtpipe.lm import kneser_ney, ngrams
 from mtpipe.lm.arpa import Entries, Spellings, Writer, join_sections
 from mtpipe.lm.bridge import build_binary, spell
 from mtpipe.lm.kneser_ney import Discounts
+from mtpipe.stages.batches import Numbered, read_sides
 from mtpipe.stages.job import Job, Summary
 from mtpipe.text.batches import batches_of, count_words
 from mtpipe.text.vocabulary import read_words
@@ -79,11 +80,6 @@ def read_vocabulary(vocabularies: list[Path]) -> pa.Array:
     return pa.concat_arrays([read_words(path).cast(pa.large_string()) for path in vocabularies])
 
 
-def read_sentences(shards: list[Path]) -> Ragged:
-    text = pa.concat_tables(pq.ParquetFile(shard).read(["target"], use_threads=False) for shard in shards)
-    return Ragged.from_arrow(text["target"])
-
-
 def _scatter(path: Path, names: Sequence[str], columns: I32, words: I32, buckets: int) -> None:
     """Sends each column to the bucket of its word."""
     schema = pa.schema([pa.field(name, pa.int32(), nullable=False) for name in names])
@@ -98,9 +94,9 @@ def _gather(folder: Path, name: str, senders: int, bucket: int) -> I32:
     return columns
 
 
-def _cut(out: Path, batch: tuple[int, list[Path]], classes: Path | None, layout: Layout) -> None:
+def _cut(out: Path, batch: Numbered, classes: Path | None, layout: Layout) -> None:
     index, shards = batch
-    offsets, words = read_sentences(shards)
+    [(offsets, words)] = read_sides(shards, "target")
     windows = ngrams.cut_windows(Ragged(offsets, np.load(classes)[words] if classes else words), layout.order)
     names = [f"back{back}" for back in range(layout.order)]
     _scatter(layout.new(out, f"windows-{index}.arrow"), names, windows, windows[1], layout.buckets)

@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
-from mtpipe.align.quality import measure, read_gold
+from mtpipe.align.quality import measure, read_gold, score_alignments
+from mtpipe.cli.main import execute
 from mtpipe.core.errors import InputError
 from mtpipe.core.ragged import Ragged
 from mtpipe.text.pairs import LINK_SHIFT
@@ -23,6 +26,23 @@ def test_a_bad_gold_link_is_refused_with_its_line(tmp_path, link):
         gold_of(tmp_path, f"1-1\n2-2 {link}\n")
 
 
-def test_different_lengths_are_refused(tmp_path):
-    with pytest.raises(InputError, match="2 pairs and gold links for 1"):
-        measure(Ragged.from_lists([[0], [0]]), gold_of(tmp_path, "1-1\n"))
+def files(folder, links, gold):
+    for name, text in (("links", links), ("gold", gold)):
+        (folder / name).write_text(text)
+    return str(folder / "links"), str(folder / "gold")
+
+
+@pytest.mark.parametrize("gold", ["0-0 1?1\n\n0-1\n", "1-1 2p2\n\n1-2\n", "07 1 1\n07 2 2 P 0.5\n07 0 3 S\n09 1 2 S\n"])
+def test_gold_links_can_be_written_in_three_ways(tmp_path, gold):
+    scores = score_alignments(*files(tmp_path, "0-0 1-1\n0-0\n0-0\n", gold))
+    assert [scores[name] for name in ("precision", "recall", "error_rate", "pairs")] == [50, 50, 50, 3]
+
+
+def test_the_command_scores_some_lines_of_a_longer_file(tmp_path, capsys):
+    paths = files(tmp_path, "5-5\n0-0 1-1\n5-5\n", "1-1\n")
+    assert execute(["score", "alignments", *paths]) == 2
+    assert "has 3 pairs" in capsys.readouterr().err
+    assert execute(["score", "alignments", *paths, "--start", "2", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out) == pytest.approx(
+        {"precision": 50, "recall": 100, "error_rate": 100 / 3, "pairs": 1, "gold_from": 1}
+    )

@@ -6,7 +6,7 @@ import pytest
 from mtpipe.align.quality import measure, read_gold
 from mtpipe.core.files import shard_name, shards_in
 from mtpipe.core.ragged import Ragged
-from mtpipe.stages import align
+from mtpipe.stages import align, align_hmm
 from mtpipe.text.pairs import LINK_SHIFT, read_links, write_links
 from tests.prepared import read_tokens, settings_with, write_prepared
 from tests.stage_runner import run_stage
@@ -44,7 +44,7 @@ def test_batches_and_parts_do_not_change_the_model(mirrored, monkeypatch):
     unsure = {"model1_iterations": 2, "hmm_iterations": 2, "threshold": 0.1, "symmetrize": "union"}
     whole = rows_of(run(mirrored[0], **unsure))
     monkeypatch.setattr(align, "CELLS_PER_BATCH", 3000)
-    monkeypatch.setattr(align, "BATCHES_PER_PART", 2)
+    monkeypatch.setattr(align_hmm, "BATCHES_PER_PART", 2)
     assert rows_of(run(mirrored[0], **unsure)) == whole != mirrored[1]
 
 
