@@ -6,7 +6,7 @@ import numpy as np
 
 from mtpipe.core.arrays import F32, I32
 from mtpipe.core.jit import kernel
-from mtpipe.lm.ngrams import BOS, UNK, Level, tally
+from mtpipe.lm.ngrams import BOS, UNK, Level
 
 Discounts = Sequence[float]  # what is taken from a count of one, of two, and of more
 FALLBACK: Discounts = (0.5, 1.0, 1.5)
@@ -33,11 +33,11 @@ def backoffs(tallies: I32, discounts: Discounts) -> F32:
     return (once * float(discounts[0]) + twice * float(discounts[1]) + more * float(discounts[2])) / total
 
 
-def interpolate(level: Level, shorter_probabilities: F32, discounts: Discounts) -> F32:
-    """The probability of each n-gram's last word in its context."""
+def interpolate(level: Level, shorter_probabilities: F32, discounts: Discounts) -> tuple[F32, F32]:
+    """The probability of each n-gram's last word in its context, and each context's back-off weight."""
     tallies = level.tally()
-    taken = np.array([0, *discounts], np.float32)
-    return _interpolate(level, shorter_probabilities, tallies[0], backoffs(tallies, discounts), taken)
+    shares, taken = backoffs(tallies, discounts), np.array([0, *discounts], np.float32)
+    return _interpolate(level, shorter_probabilities, tallies[0], shares, taken), shares
 
 
 @kernel
@@ -55,7 +55,8 @@ def unigram_probabilities(counts: I32, discounts: Discounts) -> F32:
     zeros = np.zeros(len(seen), np.int32)
     uniform = np.full(1, 1 / (len(counts) - 1), np.float32)
     probabilities = np.zeros(len(counts), np.float32)
-    probabilities[UNK] = (backoffs(tally(zeros, counts[seen]), discounts) * uniform).sum()
-    probabilities[seen] = interpolate(Level(seen, zeros, zeros, counts[seen]), uniform, discounts)
+    found, shares = interpolate(Level(seen, zeros, zeros, counts[seen]), uniform, discounts)
+    probabilities[UNK] = (shares * uniform).sum()
+    probabilities[seen] = found
     probabilities[BOS] = 1
     return probabilities

@@ -1,11 +1,12 @@
 """Estimating one modified Kneser-Ney language model.
 
-Windows of text are shuffled into buckets once (see lm/ngrams.py). Each bucket is counted, and sends the tallies of its
-contexts to the buckets that hold those as n-grams. When the discounts are known, each bucket writes its ARPA lines.
+Windows of text are shuffled into buckets once (see lm/ngrams.py). Each bucket is counted, which gives the discounts.
+Then it is smoothed, and sends the back-off weights of its contexts to the buckets that hold those as n-grams. ARPA text
+is several times the size of all that, and writing it costs more than making it, so it is written once, by one task.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from mtpipe.core.ragged import Ragged
 from mtpipe.core.shuffle import bucket_count, read_bucket, write_buckets
 from mtpipe.core.store import SCRATCH
 from mtpipe.lm import kneser_ney, ngrams
-from mtpipe.lm.arpa import Entries, Spellings, Writer, join_sections
+from mtpipe.lm.arpa import Entries, Spellings, write_arpa
 from mtpipe.lm.bridge import build_binary, spell
 from mtpipe.lm.kneser_ney import Discounts
 from mtpipe.stages.batches import Numbered, read_sides
@@ -55,6 +56,9 @@ class Layout(NamedTuple):
     def scratch(self) -> Path:
         return self.output / self.folder
 
+    def mapped(self, name: str) -> np.ndarray:
+        return np.asarray(np.load(self.scratch / f"{name}.npy", mmap_mode="c"))
+
     def new(self, out: Path, name: str) -> Path:
         return made(out / self.folder / name)
 
@@ -68,10 +72,11 @@ def estimate(job: Job, text: Text, order: int, binary: str, arpa: str | None = N
 
     job.map(_cut, enumerate(text.batches), text.classes, layout)
     counts_of_counts = np.sum(job.map(_count, range(buckets), layout), axis=0).tolist()
-    unigrams, found_for_unigrams = job.call(_count_unigrams, text.vocabularies, layout)
+    unigrams, found_for_unigrams = job.call(_count_unigrams, layout)
     discounts = [kneser_ney.estimate_discounts(counts) for counts in (found_for_unigrams, *counts_of_counts)]
     totals = [unigrams, *np.sum(job.map(_smooth, range(buckets), layout, discounts), axis=0).tolist()]
-    job.call(_join, arpa, totals, layout, discounts)
+    job.map(_place_backoffs, range(buckets), layout)
+    job.call(_write_arpa, arpa, text.vocabularies, totals, layout, discounts)
     job.call(_build_binary, job.output / arpa, binary)
     return {"order": order, "words": text.words, "ngrams": totals, "discounts": discounts}
 
@@ -106,7 +111,7 @@ def _count(out: Path, bucket: int, layout: Layout) -> list[list[int]]:
     """Returns the counts of counts for each order from 2."""
     windows = ngrams.sort_windows(_gather(layout.scratch, "windows", layout.batches, bucket), layout.words)
     np.save(layout.new(out, f"sorted-{bucket}.npy"), windows)
-    bigrams, *longer = levels = ngrams.count_levels(windows, layout.words)
+    bigrams, *_ = levels = ngrams.count_levels(windows, layout.words)
     last_words, seen_before = np.unique(bigrams.shorter, return_counts=True)
     np.savez(
         layout.new(out, f"words-{bucket}.npz"),
@@ -115,63 +120,76 @@ def _count(out: Path, bucket: int, layout: Layout) -> list[list[int]]:
         contexts=windows[1].take(bigrams.context_windows()),
         tallies=bigrams.tally(),
     )
-    if longer:
-        tallies = [level.tally() for level in longer]
-        lengths = np.repeat(np.arange(2, layout.order, dtype=np.int32), [tally.shape[1] for tally in tallies])
-        homes = windows[2].take(np.concatenate([level.context_windows() for level in longer]))
-        columns, names = np.vstack([lengths, np.hstack(tallies)]), ["length", *ngrams.TALLY]
-        _scatter(layout.new(out, f"contexts-{bucket}.arrow"), names, columns, homes, layout.buckets)
     return [kneser_ney.count_counts(level.counts) for level in levels]
 
 
-def _count_unigrams(out: Path, vocabularies: list[Path], layout: Layout) -> tuple[int, list[int]]:
+def _count_unigrams(out: Path, layout: Layout) -> tuple[int, list[int]]:
     """Returns the number of unigrams and their counts of counts."""
     counts, tallies = np.zeros(layout.words, np.int32), np.zeros((len(ngrams.TALLY), layout.words), np.int32)
     for bucket in range(layout.buckets):
         with np.load(layout.scratch / f"words-{bucket}.npz") as part:
             counts[part["last_words"]] += part["seen_before"]
             tallies[:, part["contexts"]] = part["tallies"]
-    special = pa.array(ngrams.SPECIAL_WORDS, pa.large_string())
-    spellings = Spellings.of(pa.concat_arrays([special, spell(read_vocabulary(vocabularies))]))
-    np.savez(layout.new(out, "words.npz"), counts=counts, tallies=tallies, **spellings._asdict())
-    return int(np.count_nonzero(counts[ngrams.EOS :])) + len((ngrams.UNK, ngrams.BOS)), kneser_ney.count_counts(counts)
+    found = kneser_ney.count_counts(counts)
+    np.save(
+        layout.new(out, "unigrams.npy"), kneser_ney.unigram_probabilities(counts, kneser_ney.estimate_discounts(found))
+    )
+    np.save(layout.new(out, "tallies.npy"), tallies)
+    return int(np.count_nonzero(counts[ngrams.EOS :])) + len((ngrams.UNK, ngrams.BOS)), found
 
 
 def _smooth(out: Path, bucket: int, layout: Layout, discounts: list[Discounts]) -> list[int]:
-    """Writes a bucket's ARPA lines, and returns how many there are of each order from 2."""
-    with np.load(layout.scratch / "words.npz") as words:
-        writer = Writer(Spellings(words["offsets"], words["letters"]))
-        probabilities = kneser_ney.unigram_probabilities(words["counts"], discounts[0])
-    windows = np.load(layout.scratch / f"sorted-{bucket}.npy", mmap_mode="c")
+    """Returns how many n-grams the bucket has of each order from 2."""
+    probabilities, windows = layout.mapped("unigrams"), layout.mapped(f"sorted-{bucket}")
     levels = ngrams.count_levels(windows, layout.words)
-    if layout.order > 2:
-        contexts = _gather(layout.scratch, "contexts", layout.buckets, bucket)
     for length, level in enumerate(levels, 2):
-        probabilities = kneser_ney.interpolate(level, probabilities, discounts[length - 1])
-        entries = Entries(windows[:length], level.window, probabilities, np.ones_like(probabilities))
-        if length < layout.order:
-            places = ngrams.in_context_order(windows[0].take(level.window), layout.words, layout.buckets)
-            tallies = ngrams.take_columns(contexts[1:], np.flatnonzero(contexts[0] == length).astype(np.int32))
-            entries.backoffs[places] = kneser_ney.backoffs(tallies, discounts[length])
-        writer.write(layout.new(out, f"{length}-grams-{bucket}.txt"), entries)
+        probabilities, backoffs = kneser_ney.interpolate(level, probabilities, discounts[length - 1])
+        np.save(layout.new(out, f"window-{length}-{bucket}.npy"), level.window)
+        np.save(layout.new(out, f"probabilities-{length}-{bucket}.npy"), probabilities)
+        if length > 2:
+            path, homes = (
+                layout.new(out, f"contexts-{length - 1}-{bucket}.arrow"),
+                windows[2].take(level.context_windows()),
+            )
+            _scatter(path, ["backoff"], backoffs.view(np.int32).reshape(1, -1), homes, layout.buckets)
     return [len(level.counts) for level in levels]
 
 
-def _join(out: Path, arpa: str, totals: list[int], layout: Layout, discounts: list[Discounts]) -> None:
-    with np.load(layout.scratch / "words.npz") as words:
-        writer = Writer(Spellings(words["offsets"], words["letters"]))
-        probabilities = kneser_ney.unigram_probabilities(words["counts"], discounts[0])
-        tallies = words["tallies"]
+def _place_backoffs(out: Path, bucket: int, layout: Layout) -> None:
+    for length in range(2, layout.order):
+        last_words = layout.mapped(f"sorted-{bucket}")[0].take(layout.mapped(f"window-{length}-{bucket}"))
+        [arrived] = _gather(layout.scratch, f"contexts-{length}", layout.buckets, bucket).view(np.float32)
+        backoffs = np.ones(len(last_words), np.float32)
+        backoffs[ngrams.in_context_order(last_words, layout.words, layout.buckets)] = arrived
+        np.save(layout.new(out, f"backoffs-{length}-{bucket}.npy"), backoffs)
+
+
+def _write_arpa(
+    out: Path, arpa: str, vocabularies: list[Path], totals: list[int], layout: Layout, discounts: list[Discounts]
+) -> None:
+    special = pa.array(ngrams.SPECIAL_WORDS, pa.large_string())
+    spellings = Spellings.of(pa.concat_arrays([special, spell(read_vocabulary(vocabularies))]))
+    longer = (_entries(length, layout) for length in range(2, layout.order + 1))
+    write_arpa(made(out / arpa), spellings, totals, [[_unigrams(layout, discounts[1])], *longer])
+
+
+def _unigrams(layout: Layout, bigram_discounts: Discounts) -> Entries:
+    probabilities, tallies = layout.mapped("unigrams"), layout.mapped("tallies")
     contexts, listed = tallies[0] > 0, np.flatnonzero(probabilities).astype(np.int32)
     backoffs = np.ones_like(probabilities)
-    backoffs[contexts] = kneser_ney.backoffs(tallies[:, contexts], discounts[1])
-    unigrams, windows = layout.new(out, "1-grams.txt"), np.arange(layout.words, dtype=np.int32).reshape(1, -1)
-    writer.write(unigrams, Entries(windows, listed, probabilities[listed], backoffs[listed]))
-    longer = [
-        [layout.scratch / f"{length}-grams-{bucket}.txt" for bucket in range(layout.buckets)]
-        for length in range(2, layout.order + 1)
-    ]
-    join_sections(out / arpa, totals, [[unigrams], *longer])
+    backoffs[contexts] = kneser_ney.backoffs(tallies[:, contexts], bigram_discounts)
+    return Entries(
+        np.arange(layout.words, dtype=np.int32).reshape(1, -1), listed, probabilities[listed], backoffs[listed]
+    )
+
+
+def _entries(length: int, layout: Layout) -> Iterator[Entries]:
+    for bucket in range(layout.buckets):
+        window, probabilities = (layout.mapped(f"{name}-{length}-{bucket}") for name in ("window", "probabilities"))
+        backoffs = (
+            layout.mapped(f"backoffs-{length}-{bucket}") if length < layout.order else np.ones_like(probabilities)
+        )
+        yield Entries(layout.mapped(f"sorted-{bucket}")[:length], window, probabilities, backoffs)
 
 
 def _build_binary(out: Path, arpa: Path, binary: str) -> None:
