@@ -3,7 +3,7 @@ import json
 import pytest
 
 from mtpipe.align.quality import measure, read_gold, score_alignments
-from mtpipe.cli.main import execute
+from mtpipe.cli.score import app
 from mtpipe.core.errors import InputError
 from mtpipe.core.ragged import Ragged
 from mtpipe.text.pairs import LINK_SHIFT
@@ -40,9 +40,9 @@ def test_gold_links_can_be_written_in_three_ways(tmp_path, gold):
 
 def test_the_command_scores_some_lines_of_a_longer_file(tmp_path, capsys):
     paths = files(tmp_path, "5-5\n0-0 1-1\n5-5\n", "1-1\n")
-    assert execute(["score", "alignments", *paths]) == 2
-    assert "has 3 pairs" in capsys.readouterr().err
-    assert execute(["score", "alignments", *paths, "--start", "2", "--json"]) == 0
+    with pytest.raises(InputError, match="has 3 pairs"):
+        app(["alignments", *paths])
+    app(["alignments", *paths, "--start", "2", "--json"], result_action="return_value")
     assert json.loads(capsys.readouterr().out) == pytest.approx(
         {"precision": 50, "recall": 100, "error_rate": 100 / 3, "pairs": 1, "gold_from": 1}
     )

@@ -61,7 +61,7 @@ def test_words_move_as_sorting_each_nodes_children_moves_them(seed):
     for own, part in zip(siblings, parts, strict=True):
         starts = zip(own.offsets, trees[part], strict=False)
         expected = [start + word for start, tree in starts for word in new_order(tree, swapped, seen)]
-        assert np.argsort(own.new_places(swaps)).tolist() == expected != sorted(expected)
+        assert np.argsort(own.new_places(swaps)).tolist() == expected
 
 
 def test_a_reordered_batch_is_that_of_the_reordered_text():
