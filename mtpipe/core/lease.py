@@ -56,7 +56,9 @@ class Lease:
             return False
         try:
             self._write(TERM_S, "create")
-        except FileExistsError:
+        except OSError:  # stores differ in how they say that it exists
+            if self._highest() < self._number:
+                raise
             return False
         (self._folder / str(self._number - 1)).remove()
         return self._highest() == self._number  # this number may have been used and removed since it was chosen

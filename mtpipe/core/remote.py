@@ -162,7 +162,7 @@ class RemotePath:
             yield file
 
     def write_bytes(self, data: bytes, mode: str = "overwrite") -> None:
-        """In the mode `create`, one writer succeeds and any other gets a FileExistsError."""
+        """In the mode `create`, one writer succeeds and any other gets an OSError."""
         with self._store() as (filesystem, name):
             filesystem.pipe_file(name, data, mode=mode)
 
@@ -207,6 +207,9 @@ class RemotePath:
             return self.url
         self._fetch(copy, info["size"])
         return str(copy)
+
+    def __bytes__(self) -> bytes:
+        return os.fsencode(self)
 
     def __fspath__(self) -> str:
         """As `str`, but an artifact's folder is copied too, whole."""
