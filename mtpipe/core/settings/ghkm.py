@@ -1,6 +1,6 @@
 """Settings for string-to-tree rules, which `grammar.kind = "ghkm"` reads."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -15,7 +15,7 @@ class Ghkm(Section):
         "head", description="Split wide nodes into binary ones first, outwards from the head, or from one end."
     )
     unary: bool = Field(
-        True, description="Let a node with the same source span as its parent have rules of its own, and be a gap."
+        False, description="Let a node with the same source span as its parent have rules of its own, and be a gap."
     )
     max_scope: int = Field(
         3, ge=0, description="The most places in a source side where a gap meets another or an end of the side."
@@ -36,7 +36,7 @@ class Ghkm(Section):
     )
 
 
-MOSES_GHKM = {
+MOSES_GHKM: dict[str, Any] = {
     "binarize": "none",
     "unary": False,
     "max_scope": 3,
