@@ -1,0 +1,215 @@
+"""Looking rules up in a model's packed grammar, of any kind. Arrays narrow the search, and text finishes it."""
+
+import json
+import math
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain, groupby, islice
+
+import numpy as np
+import pyarrow as pa
+
+from mtpipe.core.arrays import I64, Bools
+from mtpipe.core.errors import InputError
+from mtpipe.grammar.ghkm.fragments import Fragment, Gap, Names, TreeRule, quoted, tree_rule
+from mtpipe.grammar.packed import ROOT, Grammar
+from mtpipe.model.files import damaged, find_model
+from mtpipe.text.pipeline import TextPipeline
+from mtpipe.text.vocabulary import read_words
+
+Side = Sequence[Gap | str]
+_QUOTED = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})+"'
+_IN_SIDE = re.compile(rf"(?P<word>{_QUOTED})(?!\S)|(?P<gap>x\d+(?::(?P<label>\S+))?)(?!\S)|\S+")
+_IN_FRAGMENT = re.compile(rf"(?P<word>{_QUOTED})|(?P<open>[^\s()]+\()|x\d+:(?P<label>[^\s()]+)|[^\s()]+|[()]")
+_BLOCK = 4096
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A rule of a grammar without trees has a flat fragment: its label over its target side."""
+
+    number: int  # its place in the packed grammar
+    fragment: Fragment
+    source: tuple[Gap | str, ...]
+    features: dict[str, float]
+    score: float  # their weighted sum
+
+    @property
+    def probabilities(self) -> dict[str, float]:
+        """The features that are logarithms of probabilities, as probabilities."""
+        return {name: math.exp(value) for name, value in self.features.items() if "given_" in name}
+
+    def __str__(self) -> str:
+        return str(TreeRule(self.fragment, self.source))
+
+
+class RuleBook:
+    """The rules of WORKDIR, WORKDIR:VARIANT, an exported model or another toolkit's."""
+
+    def __init__(self, model: str | os.PathLike[str]) -> None:
+        files, weights, _ = find_model(model)
+        try:
+            self._grammar, self._text = Grammar.open(files.grammar), TextPipeline.load(files.text)
+            paths = files.vocab / "source.parquet", files.vocab / "target.parquet", files.grammar / "labels.parquet"
+            self._names = Names(*(read_words(path).to_pylist() for path in paths))
+        except (OSError, ValueError, KeyError, pa.ArrowException) as error:
+            raise damaged(model, error) from None
+        self._view = self._grammar.packed.view
+        self._weights = np.array([weights.get(name, 0) for name in self._grammar.feature_names])
+
+    def rule(self, number: int) -> Rule:
+        source, target, labels = self._source_of(number), self._row("target", number), self._row("labels", number)
+        if len(self._view("fragment")):
+            found = tree_rule(source, target, self._row("fragment", number), self._names)
+        else:
+            order = (symbol for symbol in target if symbol < 0)
+            gaps = {gap: Gap(place, self._names.labels[labels[1 + ~gap]]) for place, gap in enumerate(order)}
+            sides = (target, self._names.target), (source, self._names.source)
+            below, above = (tuple(gaps.get(symbol) or words[symbol] for symbol in side) for side, words in sides)
+            found = TreeRule(Fragment(self._names.labels[labels[0]], below), above)
+        values = self._grammar.features(np.array([number]))[0]
+        features = dict(zip(self._grammar.feature_names, values.tolist(), strict=True))
+        return Rule(number, *found, features, float(values @ self._weights))
+
+    def find(
+        self,
+        *,
+        source: str | None = None,
+        target: str | None = None,
+        fragment: str | None = None,
+        label: str | None = None,
+        contains: bool = False,
+    ) -> Iterator[Rule]:
+        """The rules that match all that is given, commonest first.
+
+        A side is text, which the model tokenises, with `x0` or `x0:NP` for a gap and "quotes" round an exact token. A
+        fragment is written as rules print. Gaps may have any numbers. With `contains`, each need only be a part.
+        """
+        if source is target is fragment is label is None:
+            raise InputError("Say which rules to look up: by source, target, fragment or label.")
+        chosen, checks = np.ones(self._grammar.rules, np.bool_), list[Callable[[Rule], bool]]()
+        if source is not None:
+            wanted_source = _read_side(source, self._text.source_tokens)
+            chosen &= self._with_source(wanted_source, contains)
+            checks.append(lambda rule: _matches(wanted_source, rule.source, contains))
+        if target is not None:
+            wanted_target = _read_side(target, self._text.target_tokens)
+            chosen &= self._with_target(wanted_target, contains)
+            checks.append(lambda rule: _matches(wanted_target, rule.fragment.leaves(), contains))
+        if fragment is not None:
+            parts, leaves = _read_fragment(fragment)
+            chosen &= self._with_target(leaves, contains) & (contains or self._with_label(str(parts[0])[:-1]))
+            checks.append(lambda rule: _matches(parts, _read_fragment(str(rule.fragment))[0], contains))
+        if label is not None:
+            chosen &= self._with_label(label)
+        rules = map(self.rule, self._commonest_first(np.flatnonzero(chosen)).tolist())
+        return (rule for rule in rules if all(check(rule) for check in checks))
+
+    def _commonest_first(self, rules: I64) -> I64:
+        """`rareness` tells small counts apart, and `given_lhs` large ones. Without them, the best score comes first."""
+        names, weights = self._grammar.feature_names, [-self._weights]
+        for name, sign in (("given_lhs", -1), ("rareness", 1)):
+            weights += [sign * np.equal(names, name)] * (name in names)
+        blocks = np.array_split(rules, len(rules) // _BLOCK + 1)
+        keys = np.vstack([self._grammar.features(block) @ np.transpose(weights) for block in blocks])
+        return rules[np.lexsort(keys.T)]
+
+    def _row(self, name: str, rule: int) -> list[int]:
+        offsets = self._view(f"{name.removesuffix('s')}_offsets")
+        return list(self._view(name)[offsets[rule] : offsets[rule + 1]].tolist())
+
+    @cached_property
+    def _trie(self) -> tuple[I64, I64]:
+        """Each node's first child and first rule. The rules below a node follow its own."""
+        nodes = self._view("nodes")
+        return np.array(nodes["first_child"]), np.array(nodes["first_rule"])
+
+    def _source_of(self, rule: int) -> list[int]:
+        (first_child, first_rule), node, side = self._trie, ROOT, list[int]()
+        while rule >= first_rule[node] + self._view("nodes")[node]["rules"]:
+            children = first_rule[first_child[node] : first_child[node + 1]]
+            node = first_child[node] + np.searchsorted(children, rule, side="right") - 1
+            side.append(int(self._view("symbols")[node]))
+        return side
+
+    def _with_source(self, side: Side, contains: bool) -> Bools:
+        (first_child, first_rule), symbols = self._trie, self._view("symbols")
+        tests = _tests(side, self._names.source)[::-1]
+        found = above = np.flatnonzero(tests[0](symbols))
+        for test in tests:
+            kept = (above != ROOT) & test(symbols[above])
+            found, above = found[kept], np.searchsorted(first_child, above[kept], side="right") - 1
+        last = (found := found if contains else found[above == ROOT]).copy()
+        while contains and (deeper := first_child[last + 1] > first_child[last]).any():
+            last[deeper] = first_child[last[deeper] + 1] - 1
+        bounds = first_rule[found], first_rule[last] + self._view("nodes")["rules"][last]
+        opened, closed = (np.bincount(bound, minlength=self._grammar.rules + 1) for bound in bounds)
+        return np.cumsum(opened - closed)[:-1] > 0
+
+    def _with_target(self, side: Side, contains: bool) -> Bools:
+        offsets, symbols, tests = self._view("target_offsets"), self._view("target"), _tests(side, self._names.target)
+        starts = np.flatnonzero(tests[0](symbols))
+        for place, test in enumerate(tests):
+            starts = starts[test(symbols.take(starts + place, mode="clip"))]
+        rules = np.searchsorted(offsets, starts, side="right") - 1
+        room = offsets[rules + 1] - (starts if contains else offsets[rules])
+        return np.bincount(rules[room >= len(side) if contains else room == len(side)], minlength=len(offsets) - 1) > 0
+
+    def _with_label(self, label: str) -> Bools:
+        (test,) = _tests([label], self._names.labels)
+        return test(self._view("labels")[self._view("label_offsets")[:-1]])
+
+
+def find_rules(model: str | os.PathLike[str], *, limit: int | None = None, **query: str | bool | None) -> list[Rule]:
+    """The first rules that `RuleBook(model).find(**query)` gives."""
+    return list(islice(RuleBook(model).find(**query), limit))  # type: ignore[arg-type]
+
+
+def _tests(side: Side, words: Sequence[str]) -> list[Callable[[np.ndarray], Bools]]:
+    """For each symbol of a side, which stored symbols it could be."""
+    ids = [
+        symbol if isinstance(symbol, Gap) else words.index(symbol) if symbol in words else len(words) for symbol in side
+    ]
+    return [np.signbit if isinstance(at, Gap) else partial(np.equal, at) for at in ids]
+
+
+def _matches(wanted: Side, side: Side, contains: bool) -> bool:
+    def same(one: Gap | str, other: Gap | str) -> bool:
+        return one.label in ("", other.label) if isinstance(one, Gap) and isinstance(other, Gap) else one == other
+
+    spare = len(side) - len(wanted)
+    return (contains or not spare) and any(all(map(same, wanted, side[start:])) for start in range(spare + 1))
+
+
+def _read_side(text: str, tokenize: Callable[[list[str]], pa.ListArray]) -> Side:
+    side: list[Gap | str] = []
+    for is_text, matches in groupby(_IN_SIDE.finditer(text), lambda match: not match.lastgroup):
+        if is_text:
+            side += chain(*tokenize([" ".join(match[0] for match in matches)]).to_pylist())
+        else:
+            side += (Gap(0, match["label"] or "") if match["gap"] else json.loads(match["word"]) for match in matches)
+    if not side:
+        raise InputError("A side to look up is empty. Give words, or gaps such as x0.")
+    return side
+
+
+def _read_fragment(text: str) -> tuple[Side, Side]:
+    """All its parts, in which a word is quoted, and its leaves."""
+    parts: list[Gap | str] = []
+    leaves: list[Gap | str] = []
+    for match in _IN_FRAGMENT.finditer(text):
+        if match["open"] or match[0] in "()":
+            parts.append(match[0])
+        else:
+            leaf = (
+                Gap(0, match["label"]) if match["label"] else json.loads(match["word"]) if match["word"] else match[0]
+            )
+            leaves.append(leaf)
+            parts.append(leaf if isinstance(leaf, Gap) else quoted(leaf))
+    opened = [part for part in parts if isinstance(part, str) and part.endswith("(")]
+    if not leaves or "(" in opened or opened[:1] != parts[:1] or len(opened) != parts.count(")"):
+        raise InputError(f'{text[:80]!r} is not a fragment. Write one as rules print: NP(DT("the") x0:NN).')
+    return parts, leaves
