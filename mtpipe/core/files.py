@@ -92,6 +92,10 @@ def read_json(path: Path) -> Any:
 
 def digest_file(path: Path | str) -> str:
     """A hash of the bytes of a local file or an fsspec URL."""
+    if str(path).startswith("manifest://"):
+        from mtpipe.core.manifests import content_of
+
+        return digest_value(content_of(str(path)))  # its checksums stand for it, so nothing is downloaded
     import fsspec  # slow to import, and translating never needs it
 
     digest = xxhash.xxh3_128()

@@ -19,7 +19,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -53,6 +53,8 @@ class Task:
         with self.draft.task_folder() as out, _meter(os.getpid()).measuring() as usage:
             try:
                 result = self.function(out, *self.arguments)
+                if _is_full(out):  # NumPy can lose the end of a file, and not say so
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
                 return self.draft.accept(self.name, out, {"result": result} | usage())
             except Exception as error:
                 if full := disk_full(error, out):  # before the task's files are gone
@@ -60,15 +62,21 @@ class Task:
                 raise
 
 
+def _is_full(folder: Path) -> bool:
+    with suppress(FileNotFoundError):
+        space = shutil.disk_usage(folder)
+        return space.total > 0 and space.free < _NO_ROOM  # some mounts give no sizes
+    return False
+
+
 def disk_full(error: Exception, folder: Path) -> DiskFull | None:
-    """If that is why writing in the folder failed. NumPy and KenLM do not say so, hence the look at the disk."""
-    reported = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-    if not reported and not (
-        isinstance(folder, Path) and folder.exists() and shutil.disk_usage(folder).free < _NO_ROOM
-    ):
+    """If that is why writing in the folder failed. Not every library gives the error's number."""
+    if not (any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)) or _is_full(folder)):
         return None
     place = str(getattr(error, "filename", None) or folder).partition("/artifacts/")[0]
-    return DiskFull(f"The disk of {place} is full. Make room, as `mtpipe clean` can, and run again to go on from here.")
+    return DiskFull(
+        f"The disk of {place} is full. Make room, as `mtpipe clean` can, and run again: finished shards are kept."
+    )
 
 
 def own_memory(process: psutil.Process) -> int:

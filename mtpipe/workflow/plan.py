@@ -43,6 +43,8 @@ def file_digests() -> Callable[[str], str]:
     def digest(path: str) -> str:
         try:
             return digest_file(path)
+        except InputError:
+            raise
         except Exception as error:  # each kind of URL has errors of its own
             reason = "no such file" if isinstance(error, FileNotFoundError) else str(error).rstrip(".")
             reason = getattr(error, "strerror", None) or reason

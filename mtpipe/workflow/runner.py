@@ -18,6 +18,7 @@ from mtpipe.stages.graph import NAMES, STAGES, Stage
 from mtpipe.stages.job import Job, Summary, Task
 from mtpipe.workflow.cluster import connect, resolve_cluster
 from mtpipe.workflow.failures import explain
+from mtpipe.workflow.grid.records import clear_leftovers
 from mtpipe.workflow.journal import Journal, locked
 from mtpipe.workflow.plan import PathLike, Plan, Selection, Step, default_workdir, make_plans
 from mtpipe.workflow.progress import progress_bars
@@ -39,6 +40,7 @@ def run(
     until: str | None = None,
     only: str | None = None,
     force: str | Iterable[str] = (),
+    performance_report: PathLike | None = None,
 ) -> dict[str, Any]:
     """Runs a workflow file, reusing all that is unchanged, and returns the content of report.json."""
     loaded, selection = load_workflow(location(workflow), overrides), Selection.of(until, only, force)
@@ -47,11 +49,11 @@ def run(
     for note in loaded.notes:
         log.warning(note)
     with locked(directory) as check_turn, ExitStack() as stack:
+        clear_leftovers(directory.path)
         plans = make_plans(loaded, directory, selection)
         journal = Journal(directory, loaded, check_turn)
-        runner = _Runner(
-            selection, journal, Tasks(partial(connect, where), stack.enter_context(progress_bars()), stack)
-        )
+        connection = partial(connect, where, workdir=directory.path, report=performance_report)
+        runner = _Runner(selection, journal, Tasks(connection, stack.enter_context(progress_bars()), stack))
         for name, plan in plans.items():
             runner.note_reused(name, plan)
         try:
