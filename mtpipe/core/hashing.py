@@ -8,6 +8,8 @@ from mtpipe.core.arrays import I32, I64, U64
 from mtpipe.core.jit import bare_inline, helper, kernel
 from mtpipe.core.memory import prefetch
 from mtpipe.core.ragged import Ragged
+from mtpipe.core.stretches import Stretches
+from mtpipe.core.vectors import LANES, digest_lanes, same_lanes
 
 EMPTY = -1
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -42,14 +44,23 @@ def empty_slots(entries: int) -> I64:
     return np.full(size, EMPTY, np.int64)
 
 
+@bare_inline
+def hash_values(values: I32, start: int, length: int) -> np.uint64:
+    state = mix(length, digest_lanes(values, start, length))
+    for done in range(LANES, length, LANES):
+        state = mix(state, digest_lanes(values, start + done, length - done))
+    return mix(state, 0)
+
+
+def hash_rows(rows: Ragged | Stretches) -> U64:
+    return _hash_rows(Stretches.of(rows))
+
+
 @kernel
-def hash_rows(rows: Ragged) -> U64:
-    hashes = np.empty(len(rows.offsets) - 1, np.uint64)
+def _hash_rows(rows: Stretches) -> U64:
+    hashes = np.empty(len(rows.starts), np.uint64)
     for row in range(len(hashes)):
-        state = np.uint64(0)
-        for value in rows.values[rows.offsets[row] : rows.offsets[row + 1]]:
-            state = mix(state, value)
-        hashes[row] = mix(state, 0)
+        hashes[row] = hash_values(rows.values, rows.starts[row], rows.ends[row] - rows.starts[row])
     return hashes
 
 
@@ -68,26 +79,30 @@ class Groups(NamedTuple):
         return _total(self, counts)
 
 
-def group(rows: Ragged, within: Groups | None = None) -> Groups:
+def group(rows: Ragged | Stretches, within: Groups | None = None) -> Groups:
     """Groups equal rows. With `within`, splits those groups further, so that calls chain over several columns."""
     outer = np.zeros(rows.rows, np.int32) if within is None else within.of_row
-    return Groups(*_group(rows, hash_rows(rows), outer))
+    return Groups(*_group(Stretches.of(rows), hash_rows(rows), outer))
 
 
 @bare_inline
-def same_rows(rows: Ragged, one: int, other: int) -> bool:
-    a, b = rows.offsets[one], rows.offsets[other]
-    length = rows.offsets[one + 1] - a
-    if length != rows.offsets[other + 1] - b:
-        return False
-    k = 0
-    while k < length and rows.values[a + k] == rows.values[b + k]:
-        k += 1
-    return bool(k == length)
+def same_values(values: I32, one: int, other: int, length: int) -> bool:
+    same = same_lanes(values, one, other, length)
+    for done in range(LANES, length, LANES):
+        same &= same_lanes(values, one + done, other + done, length - done)
+    return bool(same)
+
+
+@bare_inline
+def same_rows(rows: Stretches, one: int, other: int) -> bool:
+    length = rows.ends[one] - rows.starts[one]
+    return length == rows.ends[other] - rows.starts[other] and same_values(
+        rows.values, rows.starts[one], rows.starts[other], length
+    )
 
 
 @kernel
-def _group(rows: Ragged, hashes: U64, outer: I32) -> tuple[I32, I32]:
+def _group(rows: Stretches, hashes: U64, outer: I32) -> tuple[I32, I32]:
     # A slot holds the top 31 bits of a hash above a group's number, so most misses never touch the rows.
     slots = empty_slots(len(hashes))
     mask = len(slots) - 1

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from mtpipe.core.arrays import I64, offsets_of, one_chunk
+from mtpipe.core.files import read_parts
 
 MAX_BUCKETS = 256  # reads grow as maps times buckets
 FAST_PARQUET = {
@@ -44,8 +45,6 @@ def write_buckets(path: Path, buckets: Iterable[pa.Table]) -> None:
 
 def read_bucket(paths: Iterable[Path], bucket: int) -> pa.Table:
     """One bucket's rows from every map task's file, in the order of the files. Integer columns may differ in width."""
-    tables = []
-    for path in paths:
-        with pa.OSFile(str(path)) as file:
-            tables.append(pa.Table.from_batches([pa.ipc.open_file(file, options=_ONE_THREAD).get_batch(bucket)]))
+    batches = read_parts(paths, lambda file: pa.ipc.open_file(file, options=_ONE_THREAD).get_batch(bucket))
+    tables = [pa.Table.from_batches([batch]) for batch in batches]
     return pa.concat_tables(tables, promote_options="permissive")

@@ -1,63 +1,92 @@
-"""Rows of small integers in one to four bytes each: nearly as small as LZ4 makes them, and several times as fast.
+"""Rows of small integers in few bytes: nearly as small as LZ4 makes them, and several times as fast.
 
-A value is stored above two bits that count its further bytes, lowest byte first. Four bytes are always written and
-read, so that no loop branches on a value's size. Indices are unsigned, which lets the compiler make them one move.
+- A row is its length and its numbers, then its values. Rows can be put end to end, and cut anywhere.
+- Four integers share a byte that gives their sizes, of 1, 2, 3 or 8 bytes (group varints; Dean 2009).
+- Eight bytes are always written and read, so that no loop branches on a size.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
-import pyarrow as pa
+from numpy.typing import NDArray
 
-from mtpipe.core.arrays import I32, I64, U8, one_chunk
-from mtpipe.core.jit import bare_kernel
+from mtpipe.core.arrays import I32, I64, U8, as_int, offsets_of
+from mtpipe.core.jit import bare_inline, bare_kernel
+from mtpipe.core.memory import prefetch
 from mtpipe.core.ragged import Ragged
+from mtpipe.core.stretches import Stretches
+from mtpipe.core.vectors import load_eight, store_eight
 
-LOWEST = -64
-HIGHEST = (1 << 30) + LOWEST - 1
-
-
-def squeeze(rows: Ragged) -> pa.Array:
-    """One binary value a row. Its integers lie between LOWEST and HIGHEST."""
-    ends, data = np.zeros(rows.rows + 1, np.int64), np.empty(4 * len(rows.values), np.uint8)
-    _squeeze(rows, ends, data)
-    buffers = [None, pa.array(ends, pa.int32()).buffers()[1], pa.py_buffer(data[: ends[-1]])]
-    return pa.Array.from_buffers(pa.binary(), rows.rows, buffers)
+LOWEST = -64  # of the values; numbers start at 0
+_SIZES = 0x08030201  # in bytes, by code
+_SLACK = 48  # the last group is read and written whole
 
 
-def expand(column: pa.Array | pa.ChunkedArray) -> Ragged:
-    rows = one_chunk(column.cast(pa.large_binary()))
-    _, offsets, data = rows.buffers()
-    ends = np.frombuffer(offsets, np.int64)[rows.offset : rows.offset + len(rows) + 1].copy()
-    padded = np.append(np.frombuffer(data or b"", np.uint8, ends[-1]), np.zeros(3, np.uint8))
-    values = np.empty(len(padded), np.int32)
-    _expand(padded, ends, values)
-    return Ragged(ends, values[: ends[-1]])
+def squeeze(rows: Stretches, numbers: Sequence[NDArray[Any]], order: I32) -> tuple[U8, I64]:
+    """The bytes of the rows in that order, each with its entry in every column of `numbers`, and their offsets."""
+    heads = np.stack([rows.ends - rows.starts, *numbers], axis=1, dtype=np.int64)
+    data = np.empty(9 * (heads.size + heads[:, 0].sum()) + _SLACK, np.uint8)
+    offsets = np.zeros(len(order) + 1, np.int64)
+    _squeeze(rows, heads.ravel(), heads.shape[1], order, data, offsets)
+    return data[: offsets[-1]].copy(), offsets
+
+
+def expand(data: bytes, columns: int) -> tuple[Ragged, list[I64], bytes]:
+    """The whole rows, their columns of numbers, and the bytes of a last row that is cut short."""
+    padded, width = np.append(np.frombuffer(data, np.uint8), np.zeros(_SLACK, np.uint8)), 1 + columns
+    heads, values = np.empty(len(padded) + width, np.int64), np.empty(len(padded), np.int32)
+    rows, used = _expand(padded, len(data), heads, width, values)
+    lengths, *numbers = heads[: rows * width].reshape(rows, width).T.copy()
+    offsets = offsets_of(lengths)
+    return Ragged(offsets, values[: offsets[-1]]), numbers, data[used:]
+
+
+@bare_inline
+def _put(data: U8, at: int, integers: NDArray[Any], first: int, end: int, lowest: int) -> int:
+    while first < end:
+        codes_at, codes, at = at, 0, at + 1
+        for k in range(4):
+            value = integers[np.uint64(min(first + k, end - 1))] - lowest
+            code = as_int(value > 0xFF) + as_int(value > 0xFFFF) + as_int(value > 0xFFFFFF)
+            store_eight(data, at, value)
+            codes, at = codes | code << 2 * k, at + (_SIZES >> 8 * code & 0xFF) * (first + k < end)
+        data[np.uint64(codes_at)] = codes
+        first += 4
+    return at
+
+
+@bare_inline
+def _get(data: U8, at: int, size: int, integers: NDArray[Any], first: int, end: int, lowest: int) -> int:
+    """Returns where the integers end, which is past `size` if some are missing."""
+    while first < end and at <= size:
+        codes, at = as_int(data[np.uint64(at)]), at + 1
+        for k in range(4):
+            length = _SIZES >> 8 * (codes >> 2 * k & 3) & 0xFF
+            mask = as_int(~np.uint64(0) >> np.uint64(64 - 8 * length))
+            integers[np.uint64(first + k)] = (load_eight(data, at) & mask) + lowest
+            at += length * (first + k < end)
+        first += 4
+    return at
 
 
 @bare_kernel
-def _squeeze(rows: Ragged, ends: I64, data: U8) -> None:
-    at = 0
-    for row in range(len(ends) - 1):
-        for index in range(rows.offsets[row], rows.offsets[row + 1]):
-            code = (rows.values[np.uint64(index)] - LOWEST) << 2
-            further = int(code > 0xFF) + int(code > 0xFFFF) + int(code > 0xFFFFFF)
-            for byte in range(4):
-                data[np.uint64(at + byte)] = (code | further) >> 8 * byte
-            at += 1 + further
-        ends[row + 1] = at
+def _squeeze(rows: Stretches, heads: I64, width: int, order: I32, data: U8, offsets: I64) -> None:
+    at = as_int(0)
+    for place in range(len(order)):
+        row, ahead = as_int(order[place]), order[min(place + 8, len(order) - 1)]
+        prefetch(rows.values, rows.starts[ahead])
+        prefetch(heads, ahead * width)
+        at = _put(data, at, heads, row * width, (row + 1) * width, as_int(0))
+        at = offsets[place + 1] = _put(data, at, rows.values, rows.starts[row], rows.ends[row], as_int(LOWEST))
 
 
 @bare_kernel
-def _expand(data: U8, ends: I64, values: I32) -> None:
-    """Turns `ends` from offsets in the bytes into offsets in the values."""
-    at, count = ends[0], 0
-    ends[0] = 0
-    for row in range(1, len(ends)):
-        end = ends[row]
-        while at < end:
-            code = np.int64(0)
-            for byte in range(4):
-                code |= np.int64(data[np.uint64(at + byte)]) << 8 * byte
-            further = code & 3
-            values[np.uint64(count)] = ((code & (0x100 << 8 * further) - 1) >> 2) + LOWEST
-            at, count = at + 1 + further, count + 1
-        ends[row] = count
+def _expand(data: U8, size: int, heads: I64, width: int, values: I32) -> tuple[int, int]:
+    used = rows = count = as_int(0)
+    while True:
+        at = _get(data, used, size, heads, rows * width, (rows + 1) * width, as_int(0))
+        at = _get(data, at, size, values, count, count + heads[rows * width], as_int(LOWEST))
+        if at > size:
+            return rows, used
+        used, rows, count = at, rows + 1, count + heads[rows * width]

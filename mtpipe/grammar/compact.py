@@ -4,20 +4,18 @@ A row is a header, then the source side, the target side, the labels, the fragme
 lengths of the first four, which with them are the rule's identity. Most kinds of grammar have no fragments.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from mtpipe.core.arrays import I32, I64, Bools, to_numpy
+from mtpipe.core.arrays import I32, I64, Bools
 from mtpipe.core.jit import bare_inline, kernel
-from mtpipe.core.ragged import Ragged, stretches
-from mtpipe.core.shuffle import split_rows
-from mtpipe.core.varints import expand, squeeze
+from mtpipe.core.memory import prefetch
+from mtpipe.core.ragged import Ragged
+from mtpipe.core.stretches import Stretches, chained
 from mtpipe.grammar.rules import Columns, Rules
 
-HEADER, SOURCE, TARGET, LABELS, FRAGMENT, LINKS = range(6)
+HEADER, SOURCE, TARGET, LHS, GAP_LABELS, FRAGMENT, LINKS = range(7)
 MAX_SOURCE, MAX_TARGET, MAX_LABELS, MAX_FRAGMENT = 127, 127, 63, 1000  # the longest parts that a header can hold
 _TARGET_SHIFT, _LABELS_SHIFT, _FRAGMENT_SHIFT = 7, 14, 20
 
@@ -28,19 +26,20 @@ def header(source: int, target: int, labels: int, fragment: int) -> int:
 
 
 @bare_inline
-def starts(rows: Ragged, row: int) -> tuple[int, int, int, int, int, int, int]:
+def starts(rows: Stretches, row: int) -> tuple[int, int, int, int, int, int, int, int]:
     """Where each part of a row starts, and where the row ends."""
-    at = rows.offsets[row]
+    prefetch(rows.values, rows.starts[min(row + 16, len(rows.starts) - 1)])
+    at = rows.starts[row]
     lengths = np.int64(rows.values[at])
     target = at + 1 + (lengths & MAX_SOURCE)
-    labels = target + (lengths >> _TARGET_SHIFT & MAX_TARGET)
-    fragment = labels + (lengths >> _LABELS_SHIFT & MAX_LABELS)
-    return at, at + 1, target, labels, fragment, fragment + (lengths >> _FRAGMENT_SHIFT), rows.offsets[row + 1]
+    lhs = target + (lengths >> _TARGET_SHIFT & MAX_TARGET)
+    fragment = lhs + (lengths >> _LABELS_SHIFT & MAX_LABELS)
+    return at, at + 1, target, lhs, lhs + 1, fragment, fragment + (lengths >> _FRAGMENT_SHIFT), rows.ends[row]
 
 
 @kernel
-def _bounds(rows: Ragged, first: int, last: int) -> I64:
-    bounds = np.empty((2, len(rows.offsets) - 1), np.int64)
+def _bounds(rows: Stretches, first: int, last: int) -> I64:
+    bounds = np.empty((2, len(rows.starts)), np.int64)
     for row in range(bounds.shape[1]):
         at = starts(rows, row)
         bounds[0, row], bounds[1, row] = at[first], at[last + 1]
@@ -48,39 +47,37 @@ def _bounds(rows: Ragged, first: int, last: int) -> I64:
 
 
 class Compact(NamedTuple):
-    rows: Ragged
+    rows: Ragged | Stretches
     columns: Columns
 
-    def part(self, first: int, last: int | None = None) -> Ragged:
+    def part(self, first: int, last: int | None = None) -> Stretches:
         """One part of every rule, or several that follow one another."""
-        return stretches(self.rows.values, *_bounds(self.rows, first, last or first))
+        return Stretches(self.rows.values, *_bounds(Stretches.of(self.rows), first, last or first))
 
     def lhs(self) -> I32:
-        return self.rows.values[_bounds(self.rows, LABELS, LABELS)[0]]
+        return self.rows.values.take(self.part(LHS).starts)
+
+    def _headers(self) -> I32:
+        return self.rows.values.take(Stretches.of(self.rows).starts)
 
     def gaps(self) -> I32:
-        return (self.rows.values[self.rows.offsets[:-1]] >> _LABELS_SHIFT & MAX_LABELS) - 1
+        return (self._headers() >> _LABELS_SHIFT & MAX_LABELS) - 1
 
     def are_word_pairs(self) -> Bools:
         """Which rules translate one word as one word?"""
-        lengths = self.rows.values[self.rows.offsets[:-1]] & (1 << _FRAGMENT_SHIFT) - 1
-        return np.equal(lengths, 1 | 1 << _TARGET_SHIFT | 1 << _LABELS_SHIFT)
+        return np.equal(self._headers() & (1 << _FRAGMENT_SHIFT) - 1, 1 | 1 << _TARGET_SHIFT | 1 << _LABELS_SHIFT)
 
     def rules(self) -> Rules:
-        return Rules(*map(self.part, (SOURCE, TARGET, LABELS, LINKS)))
+        parts = self.part(SOURCE), self.part(TARGET), self.part(LHS, GAP_LABELS), self.part(LINKS)
+        return Rules(*(part.copied() for part in parts))
 
     def take(self, rows: I32 | I64) -> "Compact":
-        return Compact(self.rows.take(rows), {name: column.take(rows) for name, column in self.columns.items()})
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return Compact(Stretches.of(self.rows).take(rows), columns)
 
-    def in_buckets(self, bucket_of_row: I64, buckets: int) -> Iterator[pa.Table]:
-        """A table for each bucket, in few bytes. The columns hold integers that are not negative."""
-        narrow = {name: one.astype(np.min_scalar_type(one.max(initial=0))) for name, one in self.columns.items()}
-        for rows in split_rows(bucket_of_row, buckets):
-            yield pa.table(
-                {"rule": squeeze(self.rows.take(rows))} | {name: one.take(rows) for name, one in narrow.items()}
-            )
+    def having(self, columns: Columns) -> "Compact":
+        return Compact(self.rows, self.columns | columns)
 
-    @staticmethod
-    def from_arrow(table: pa.Table) -> "Compact":
-        columns = {name: to_numpy(table[name], np.int64) for name in table.column_names[1:]}
-        return Compact(expand(table["rule"]), columns)
+    def followed_by(self, others: "Compact") -> "Compact":
+        columns = {name: np.append(column, others.columns[name]) for name, column in self.columns.items()}
+        return Compact(chained(self.rows, others.rows), columns)

@@ -4,7 +4,10 @@
    totals its target side.
 2. They are bucketed by ranges of their unlabelled source side, so one task totals that, and the buckets' sorted
    outputs, end to end, are one sorted table.
+Every tie is broken by the rules' content, so neither the buckets nor the order within them change a result.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,14 +16,16 @@ from mtpipe.core.hashing import Groups, group, hash_rows
 from mtpipe.core.jit import kernel
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.sorting import columns_of, order_by
-from mtpipe.grammar.compact import FRAGMENT, HEADER, LABELS, TARGET, Compact
-from mtpipe.grammar.rules import anonymous, labelled
+from mtpipe.core.stretches import Stretches
+from mtpipe.grammar import totals
+from mtpipe.grammar.compact import Compact
+from mtpipe.grammar.kinds import Kind
+from mtpipe.grammar.piles import Pile
+from mtpipe.grammar.totals import Grouped, Sums, anonymous_target, identity, with_totals
 
 
 def target_bucket(rules: Compact, buckets: int) -> I64:
-    return ((hash_rows(anonymous(rules.part(TARGET))) >> np.uint64(32)) * np.uint64(buckets) >> np.uint64(32)).astype(
-        np.int64
-    )
+    return (hash_rows(anonymous_target(rules)) >> np.uint64(33)).view(np.int64) * buckets >> 31
 
 
 def source_bounds(sample: Ragged, weights: np.ndarray, buckets: int) -> Ragged:
@@ -32,35 +37,41 @@ def source_bounds(sample: Ragged, weights: np.ndarray, buckets: int) -> Ragged:
     return sample.take(order[np.searchsorted(reached, reached[-1] * np.arange(1, buckets) / buckets)])
 
 
-def total_of(groups: Groups, counts: I64) -> I64:
-    """For each row, the sum of its group's counts."""
-    return groups.total(counts)[groups.of_row]
+def count(pile: Pile, kind: Kind, corpora: int) -> Iterator[Compact]:
+    """The rules of a bucket of target sides, merged and with their totals."""
+    if pile.fits:
+        return iter([Grouped(_merge(pile.whole(), corpora), {}).with_totals(_sums(kind))])
+    merged = pile.replaced_by(_merge(piece.whole(), corpora) for piece in pile.cut((identity,)))
+    return with_totals(merged, _sums(kind)).batches()
 
 
-def merge(found: Compact, corpora: int, has_labels: bool, has_fragments: bool) -> Compact:
-    """One row a rule, with its commonest links, its count, its count in each corpus, its first line and totals."""
-    rules, counts = group(found.part(HEADER, FRAGMENT)), found.columns["count"]
-    repeated = np.flatnonzero(np.bincount(rules.of_row)[rules.of_row] > 1)
-    links, chosen = found.rows.take(repeated), rules.first.copy()  # equal rules differ in just their links
+def _sums(kind: Kind) -> Sums:
+    labelled = anonymous_target, totals.gap_labels_in_target_order
+    return {
+        (anonymous_target,): {"target_total": "count"},
+        **({labelled: {"labelled_target_total": "count"}} if kind.label else {}),
+        **({(anonymous_target, totals.both_sides): {"shape_count": "count"}} if kind.label else {}),
+        **({(*labelled, totals.lhs, totals.fragment): {"fragment_total": "count"}} if kind.has_fragments else {}),
+    }
+
+
+def _merge(found: Compact, corpora: int) -> Compact:
+    """One row a rule, with its commonest links, its count, its count in each corpus and its first line."""
+    rows, rules, counts = Stretches.of(found.rows), group(identity(found)), found.columns["count"]
+    repeated = np.flatnonzero(np.bincount(rules.of_row).take(rules.of_row) > 1)
+    links, chosen = rows.take(repeated), rules.first.copy()  # equal rules differ in just their links
     _choose(chosen, repeated, rules.of_row, group(links), counts, hash_rows(links).view(np.int64))
     first_line = np.full(len(chosen), np.iinfo(np.int64).max)
     np.minimum.at(first_line, rules.of_row, found.columns["line"])
-    merged = Compact(found.rows.take(chosen), {"count": rules.total(counts), "first_line": first_line})
-    summed = [name for name in found.columns if name not in ("count", "line", "corpus")]
-    merged.columns.update({name: rules.total(found.columns[name]) for name in summed})
+    columns = {"count": rules.total(counts), "first_line": first_line}
+    columns |= {
+        name: rules.total(one) for name, one in found.columns.items() if name not in ("count", "line", "corpus")
+    }
     if corpora > 1:
         by_corpus = np.zeros((corpora, len(chosen)), np.int64)
         np.add.at(by_corpus.ravel(), found.columns["corpus"] * len(chosen) + rules.of_row, counts)
-        merged.columns.update({f"count_{index}": column for index, column in enumerate(by_corpus)})
-    target, count = merged.part(TARGET), merged.columns["count"]
-    merged.columns["target_total"] = total_of(group(anonymous(target)), count)
-    if has_labels:
-        targets = group(labelled(target, merged.part(LABELS)))
-        merged.columns["labelled_target_total"] = total_of(targets, count)
-        if has_fragments:
-            roots = Ragged(np.arange(len(count) + 1), merged.lhs())
-            merged.columns["fragment_total"] = total_of(group(merged.part(FRAGMENT), group(roots, targets)), count)
-    return merged
+        columns |= {f"count_{index}": column for index, column in enumerate(by_corpus)}
+    return Compact(rows.take(chosen), columns)
 
 
 @kernel

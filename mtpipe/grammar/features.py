@@ -1,20 +1,23 @@
 """Rule features: named columns computed from the counts. Probabilities are natural logarithms."""
 
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
 
-from mtpipe.core.arrays import F32, I64, U8, Bools
+from mtpipe.core.arrays import F32, I32, I64, U8, Bools
 from mtpipe.core.jit import kernel
 from mtpipe.grammar.rules import Columns, Rules, RuleTable
+from mtpipe.grammar.tallies import DISCOUNTED, Tallies, good_turing
 
 X_LABEL = 0
+_COUNT_BINS = {"seen_once": (1, 1), "seen_twice": (2, 2), "seen_3_to_4_times": (3, 4), "seen_5_to_9_times": (5, 9)}
 
 
 class Totals(NamedTuple):
     """What is known of the whole corpus, and is small enough to give every task."""
 
-    by_label: I64  # occurrences of rules with each left-hand side
+    tallies: Tallies
     is_simple: Bools  # for each label: is it a constituent's or a plain category's?
     labels: list[str]
     length_ratio: float  # target words for each source word
@@ -34,45 +37,118 @@ class _Gaps(NamedTuple):
     x_gaps: U8
 
 
-def features(table: RuleTable, totals: Totals) -> Columns:
-    """The features that all kinds have, from counts, totals and lexical weights. Each is float32, uint8 or bool."""
-    rules, columns, _ = table
-    count, lhs, arity = columns["count"], rules.lhs(), rules.labels.lengths() - 1
-    source_words, target_words = rules.source.lengths() - arity, rules.target.lengths() - arity
-    *places, constituent_gaps, x_gaps = gaps = _Gaps(*_describe_gaps(rules, totals.is_simple))
-    reals: Columns = {
-        "given_lhs": _frequency(count, totals.by_label[lhs]),
-        "given_source": _frequency(count, columns.get("labelled_source_total", columns["source_total"])),
-        "given_target": _frequency(count, columns.get("labelled_target_total", columns["target_total"])),
-        "lex_given_source": columns["lex_given_source"],
-        "lex_given_target": columns["lex_given_target"],
-        "rareness": _rareness(count),
-        "source_rareness": _rareness(columns["source_total"]),
-        "target_rareness": _rareness(columns["target_total"]),
-        "length_balance": np.abs(totals.length_ratio * source_words - target_words).astype(np.float32),
-    }
-    tallies: Columns = {
-        "rule_count": np.ones(table.rows, np.bool_),
-        "word_count": target_words.astype(np.uint8),
-        "unaligned_source": columns["unaligned_source"].astype(np.uint8),
-        "unaligned_target": columns["unaligned_target"].astype(np.uint8),
-        "is_purely_lexical": arity == 0,
-        "is_purely_abstract": source_words + target_words == 0,
-        "is_x_rule": lhs == X_LABEL,
-        **{name: flags.view(np.bool_) for name, flags in zip(_Gaps._fields, places, strict=False)},
-    }
-    if "shape_count" in columns:  # labels split the counts thin, so a labelled rule also has those of its Hiero rule
-        reals["shape_given_source"] = _frequency(columns["shape_count"], columns["source_total"])
-        reals["shape_given_target"] = _frequency(columns["shape_count"], columns["target_total"])
-        reals["shape_rareness"] = _rareness(columns["shape_count"])
-        tallies["is_constituent"] = totals.is_simple[lhs]
-        tallies |= {"constituent_gaps": constituent_gaps, "x_gaps": x_gaps}
-        tallies["reordered_constituents"] = constituent_gaps * gaps.is_reordering
-    return reals | tallies
+class _Facts(NamedTuple):
+    """What the features of some rules are made from."""
+
+    columns: Columns  # counts, totals and lexical weights
+    totals: Totals
+    lhs: I32
+    arity: I64
+    source_words: I64
+    target_words: I64
+    gaps: _Gaps
+    smoothed: bool
+
+    @property
+    def labelled(self) -> bool:
+        return "shape_count" in self.columns
+
+    def frequency(self, count: str, *totals: str) -> F32:
+        """The log of a count over the first of these totals that the rules have."""
+        total, counts = next(self.columns[name] for name in totals if name in self.columns), self.columns[count]
+        frequency = counts.astype(np.float32) / total.astype(np.float32)
+        if self.smoothed:
+            by_count = self.totals.tallies.by_count if count == "count" else self.totals.tallies.by_shape_count
+            frequency *= good_turing(by_count).take(np.minimum(counts, DISCOUNTED))
+        return np.log(frequency)
 
 
-def _frequency(count: I64, total: I64) -> F32:
-    return np.log(count.astype(np.float32) / total.astype(np.float32))
+def features(table: RuleTable, totals: Totals, groups: Collection[str]) -> Columns:
+    """The basic features and those of some groups, for rules of any kind. Each is float32, uint8 or bool."""
+    rules, arity = table.rules, table.rules.labels.lengths() - 1
+    words = rules.source.lengths() - arity, rules.target.lengths() - arity
+    gaps = _Gaps(*_describe_gaps(rules, totals.is_simple))
+    facts = _Facts(table.columns, totals, rules.lhs(), arity, *words, gaps, "smoothed" in groups)
+    chosen = _basic, *(group for name, group in _GROUPS.items() if name in groups)
+    return {name: column for group in chosen for name, column in group(facts).items()}
+
+
+def _basic(rules: _Facts) -> Columns:
+    return {
+        "given_lhs": rules.frequency("count", "lhs_total"),
+        "given_source": rules.frequency("count", "labelled_source_total", "source_total"),
+        "given_target": rules.frequency("count", "labelled_target_total", "target_total"),
+        "lex_given_source": rules.columns["lex_given_source"],
+        "lex_given_target": rules.columns["lex_given_target"],
+        "rareness": _rareness(rules.columns["count"]),
+        "rule_count": np.ones(len(rules.lhs), np.bool_),
+        "word_count": rules.target_words.astype(np.uint8),
+        "is_purely_lexical": rules.arity == 0,
+        "is_purely_abstract": rules.source_words + rules.target_words == 0,
+        "is_x_rule": rules.lhs == X_LABEL,
+    }
+
+
+def _sides(rules: _Facts) -> Columns:
+    balance = np.abs(rules.totals.length_ratio * rules.source_words - rules.target_words).astype(np.float32)
+    rareness = {f"{side}_rareness": _rareness(rules.columns[f"{side}_total"]) for side in ("source", "target")}
+    return rareness | {"length_balance": balance}
+
+
+def _unaligned(rules: _Facts) -> Columns:
+    return {name: rules.columns[name] for name in ("unaligned_source", "unaligned_target")}
+
+
+def _gaps(rules: _Facts) -> Columns:
+    return {name: flags.view(np.bool_) for name, flags in zip(_Gaps._fields, rules.gaps[:-2], strict=False)}
+
+
+def _monotone(rules: _Facts) -> Columns:
+    return {"is_monotone": (rules.arity > 1) & (rules.gaps.is_reordering == 0)}
+
+
+def _unlabelled(rules: _Facts) -> Columns:
+    """Labels split the counts thin, so a labelled rule also has those of its Hiero rule."""
+    if not rules.labelled:
+        return {}
+    return {
+        "shape_given_source": rules.frequency("shape_count", "source_total"),
+        "shape_given_target": rules.frequency("shape_count", "target_total"),
+        "shape_rareness": _rareness(rules.columns["shape_count"]),
+    }
+
+
+def _labels(rules: _Facts) -> Columns:
+    if not rules.labelled:
+        return {}
+    return {
+        "is_constituent": rules.totals.is_simple.take(rules.lhs),
+        "constituent_gaps": rules.gaps.constituent_gaps,
+        "x_gaps": rules.gaps.x_gaps,
+        "reordered_constituents": rules.gaps.constituent_gaps * rules.gaps.is_reordering,
+    }
+
+
+def _count_bins(rules: _Facts) -> Columns:
+    count = rules.columns["shape_count" if rules.labelled else "count"]
+    return {name: (low <= count) & (count <= high) for name, (low, high) in _COUNT_BINS.items()}
+
+
+def _corpora(rules: _Facts) -> Columns:
+    numbers = {name.removeprefix("count_"): column for name, column in rules.columns.items()}
+    return {f"in_corpus_{number}": column > 0 for number, column in numbers.items() if number.isdigit()}
+
+
+_GROUPS: dict[str, Callable[[_Facts], Columns]] = {
+    "sides": _sides,
+    "unaligned": _unaligned,
+    "gaps": _gaps,
+    "monotone": _monotone,
+    "unlabelled": _unlabelled,
+    "labels": _labels,
+    "count_bins": _count_bins,
+    "corpora": _corpora,
+}
 
 
 def _rareness(count: I64) -> F32:

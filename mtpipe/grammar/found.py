@@ -16,15 +16,15 @@ from mtpipe.core.ragged import Ragged
 from mtpipe.grammar.compact import Compact
 from mtpipe.text.pairs import Pairs
 
-BATCH = 1 << 21  # about how many rules are held at a time
+BATCH = 1 << 17  # about how many rules are held at a time, so that they stay in the cache
 _RECENT = 1 << 15
 
 
 class Found(Arenas):
-    values = Arena(np.int32, 24 * BATCH)  # compact rules, end to end
-    offsets = Arena(np.int64, 2 * BATCH)
-    count = Arena(np.int32, 2 * BATCH)
-    sentence = Arena(np.int32, 2 * BATCH)  # the first that has the rule
+    values = Arena(np.int32, 56 * BATCH)  # compact rules, end to end
+    offsets = Arena(np.int64, 4 * BATCH)
+    count = Arena(np.int32, 4 * BATCH)
+    sentence = Arena(np.int32, 4 * BATCH)  # the first that has the rule
     recent = Arena(np.int64, _RECENT)  # by hash: the hash's top half above a rule's number
 
 

@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from mtpipe.core.arrays import F32, F64, I32, I64, map_arrays, rows_of, save_arrays, to_numpy
-from mtpipe.core.hashing import empty_slots, find_slot
+from mtpipe.core.arrays import F32, F64, I32, I64, U8, map_arrays, rows_of, save_arrays, to_numpy
+from mtpipe.core.hashing import empty_slots, find_slot, same_rows
 from mtpipe.core.jit import bare_inline, kernel
 from mtpipe.core.ragged import Ragged
-from mtpipe.grammar.rules import Rules
+from mtpipe.core.stretches import Stretches
+from mtpipe.grammar.compact import HEADER, LHS, LINKS, MAX_SOURCE, MAX_TARGET, SOURCE, TARGET, Compact, starts
 from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT, Pairs
 
 _NULL = -1  # what an unlinked word is counted as linked to
+_LONGEST = max(MAX_SOURCE, MAX_TARGET)
 
 
 class Lexicon(NamedTuple):
@@ -33,8 +35,8 @@ class Lexicon(NamedTuple):
 class LexicalWeights(NamedTuple):
     lex_given_source: F32  # the log of lex(target | source)
     lex_given_target: F32
-    unaligned_source: F32  # how many of the rule's source words have no link
-    unaligned_target: F32
+    unaligned_source: U8  # how many of the rule's source words have no link
+    unaligned_target: U8
 
 
 def count_links(pairs: Pairs, links: Ragged) -> pa.Table:
@@ -85,38 +87,47 @@ def _hashed(keys: I64, probabilities: F32) -> tuple[I64, F32]:
     return slots, values
 
 
-def lexical_weights(rules: Rules, lexicon: Lexicon) -> LexicalWeights:
-    weights = _weigh(rules, lexicon, int(max(side.lengths().max(initial=1) for side in rules[:2])))
-    return LexicalWeights(*np.log(weights[:2]).astype(np.float32), *weights[2:].astype(np.float32))
+def lexical_weights(rules: Compact, lexicon: Lexicon) -> LexicalWeights:
+    rows, sides, links = Stretches.of(rules.rows), rules.part(HEADER, TARGET), rules.part(LINKS)
+    products, unlinked = _weigh(rows, sides, links, lexicon)
+    return LexicalWeights(*np.log(products).astype(np.float32), *unlinked[::-1])
 
 
 @kernel
-def _weigh(rules: Rules, lexicon: Lexicon, longest: int) -> np.ndarray:
+def _weigh(rows: Stretches, sides: Stretches, links: Stretches, lexicon: Lexicon) -> tuple[F64, U8]:
     """Each word counts with its mean probability given the words that it is linked to, or else given NULL."""
-    source, target, _, links = rules
-    weights = np.zeros((4, len(source.offsets) - 1))
-    sums, linked = np.zeros((2, longest)), np.zeros((2, longest), np.int32)  # for target words, then source words
-    for row in range(weights.shape[1]):
-        for at in range(links.offsets[row], links.offsets[row + 1]):
-            i, j = links.values[at] >> LINK_SHIFT, links.values[at] & LINK_MASK
-            key = (source.values[source.offsets[row] + i] + 1) << 32 | (target.values[target.offsets[row] + j] + 1)
-            slot = find_slot(lexicon.keys, key)
+    products, unlinked = np.empty((2, len(rows.starts))), np.empty((2, len(rows.starts)), np.uint8)
+    sums, linked = np.zeros((2, _LONGEST)), np.zeros((2, _LONGEST), np.int32)  # for target words, then source words
+    for row in range(len(rows.starts)):
+        at = starts(rows, row)
+        if row and same_rows(sides, row, row - 1) and same_rows(links, row, row - 1):  # another labelling
+            for side in range(2):
+                products[side, row], unlinked[side, row] = products[side, row - 1], unlinked[side, row - 1]
+            continue
+        for place in range(at[LINKS], at[LINKS + 1]):
+            link = rows.values[np.uint64(place)]
+            i, j = np.uint64(link >> LINK_SHIFT), np.uint64(link & LINK_MASK)
+            words = rows.values[np.uint64(at[SOURCE]) + i], rows.values[np.uint64(at[TARGET]) + j]
+            slot = np.uint64(find_slot(lexicon.keys, (words[0] + 1) << 32 | (words[1] + 1)))
             for side, position in enumerate((j, i)):
                 sums[side, position] += lexicon.probabilities[slot, side]
                 linked[side, position] += 1
-        weights[0, row], weights[3, row] = _weigh_side(target, row, 0, lexicon, sums, linked)
-        weights[1, row], weights[2, row] = _weigh_side(source, row, 1, lexicon, sums, linked)
-    return weights
+        for side, (first, end) in enumerate(((at[TARGET], at[LHS]), (at[SOURCE], at[TARGET]))):
+            products[side, row], unlinked[side, row] = _weigh_side(rows.values, first, end, side, lexicon, sums, linked)
+    return products, unlinked
 
 
 @bare_inline
-def _weigh_side(symbols: Ragged, row: int, side: int, lexicon: Lexicon, sums: F64, linked: I32) -> tuple[float, int]:
+def _weigh_side(
+    symbols: I32, first: int, end: int, side: int, lexicon: Lexicon, sums: F64, linked: I32
+) -> tuple[float, int]:
     """The product over a side's words, and how many have no link. It clears their sums, and branches on no word."""
-    product, unlinked = 1.0, 0
-    for position in range(symbols.offsets[row + 1] - symbols.offsets[row]):
-        word, links = symbols.values[symbols.offsets[row] + position], linked[side, position]
+    product, divisor, unlinked = 1.0, 1.0, 0
+    for position in range(end - first):
+        word, links = symbols[np.uint64(first + position)], linked[side, position]
         is_gap, is_alone = word < 0, (word >= 0) & (links == 0)
-        product *= sums[side, position] / max(1, links) + is_alone * lexicon.given_null[side, max(0, word)] + is_gap
+        product *= sums[side, position] + is_alone * lexicon.given_null[side, max(0, word)] + is_gap
+        divisor *= max(1, links)
         unlinked += is_alone
         sums[side, position] = linked[side, position] = 0
-    return max(product, 1e-300), unlinked
+    return max(product / divisor, 1e-300), unlinked

@@ -8,13 +8,12 @@
 """
 
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mtpipe.core.arenas import Arena, Arenas
@@ -23,7 +22,7 @@ from mtpipe.core.errors import InputError
 from mtpipe.core.files import read_json, write_json
 from mtpipe.core.jit import bare_inline, kernel
 from mtpipe.core.ragged import Ragged
-from mtpipe.grammar.rules import UNSCORED, has_fragments
+from mtpipe.grammar.rules import UNSCORED, has_fragments, read_row_groups
 
 ROOT, NO_NODE = 0, -1
 NODE = np.dtype([("first_child", np.int64), ("first_rule", np.int64), ("rules", np.int32), ("gaps", np.int32)])
@@ -95,13 +94,6 @@ def gap_child(grammar: Packed, node: int) -> int:
     return int(first) if first < grammar.nodes[node + 1].first_child and grammar.symbols[first] < 0 else NO_NODE
 
 
-def _read(tables: Iterable[Path], columns: list[str]) -> Iterable[pa.Table]:
-    for path in tables:
-        file = pq.ParquetFile(path, memory_map=True)
-        for index in range(file.num_row_groups):
-            yield file.read_row_group(index, columns, use_threads=False)
-
-
 def _pack_sides(folder: Path, tables: list[Path], features: list[str]) -> None:
     parts = {"labels": "label_offsets", "target": "target_offsets"}
     if tables and has_fragments(pq.read_schema(tables[0])):
@@ -109,7 +101,7 @@ def _pack_sides(folder: Path, tables: list[Path], features: list[str]) -> None:
     for column, offsets_name in parts.items():
         with (folder / f"{column}.bin").open("wb") as values, (folder / f"{offsets_name}.bin").open("wb") as offsets:
             offsets.write(np.zeros(1, np.int64).data)
-            for table in _read(tables, [column]):
+            for table in read_row_groups(tables, [column]):
                 rows = Ragged.from_bytes(table[column])
                 offsets.write((rows.offsets[1:] + values.tell() // 4).data)
                 values.write(rows.values.data)
@@ -117,7 +109,7 @@ def _pack_sides(folder: Path, tables: list[Path], features: list[str]) -> None:
 
 def _pack_features(folder: Path, tables: list[Path], features: list[str]) -> None:
     with (folder / "features.bin").open("wb") as reals, (folder / "tallies.bin").open("wb") as tallies:
-        for table in _read(tables, features):
+        for table in read_row_groups(tables, features):
             columns = [column.to_numpy() for column in table.columns]
             split = max((k + 1 for k, column in enumerate(columns) if column.dtype not in (bool, np.uint8)), default=0)
             for file, dtype, some in ((reals, np.float32, columns[:split]), (tallies, np.uint8, columns[split:])):
@@ -125,7 +117,7 @@ def _pack_features(folder: Path, tables: list[Path], features: list[str]) -> Non
                     file.write(np.stack([column[start : start + _TILE] for column in some], axis=1, dtype=dtype).data)
     if unscored := [name for path in tables[:1] for name in pq.read_schema(path).names if name.startswith(UNSCORED)]:
         with (folder / "unscored.bin").open("wb") as file:
-            for table in _read(tables, unscored):
+            for table in read_row_groups(tables, unscored):
                 file.write(np.stack([column.to_numpy() for column in table.columns], axis=1, dtype=np.float32).data)
 
 
@@ -164,7 +156,7 @@ def _pack_trie(folder: Path, tables: list[Path], features: list[str]) -> None:
     made, previous, first_rule = np.zeros(1, np.int64), np.zeros(0, np.int32), 0
     spool = folder / "levels"
     spool.mkdir()
-    for table in _read(tables, ["source"]):
+    for table in read_row_groups(tables, ["source"]):
         sides = Ragged.from_bytes(table["source"])
         if not sides.rows:
             continue

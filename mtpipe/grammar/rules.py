@@ -4,10 +4,11 @@ A side is a row of symbols: a word's id, or `~k` for the k-th gap in source orde
 source and a target together (a rule's *shape*) are the Hiero rule that all its labellings share.
 """
 
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
@@ -54,8 +55,7 @@ class RuleTable(NamedTuple):
         return table.cast(pa.schema(field.with_nullable(False) for field in table.schema))  # quicker to store
 
     def write(self, path: Path) -> None:
-        """As one row group, since packing needs each source side whole in one."""
-        pq.write_table(self.to_arrow(), made(path), row_group_size=max(1, self.rows), **FAST_PARQUET)
+        write_rules(path, [self])
 
     @staticmethod
     def from_arrow(table: pa.Table) -> "RuleTable":
@@ -65,13 +65,30 @@ class RuleTable(NamedTuple):
         return RuleTable(rules, {name: to_numpy(table[name], None) for name in names}, fragments)
 
 
+def write_rules(path: Path, tables: Iterable[RuleTable]) -> None:
+    """Writes one or more tables, each as a row group. The options are those that write and read soonest."""
+    groups = (table.to_arrow() for table in tables)
+    first = next(groups)
+    integers = [field.name for field in first.schema if pa.types.is_integer(field.type)]
+    options = FAST_PARQUET | {
+        "compression": {name: "none" if name in integers else "lz4" for name in first.column_names},
+        "column_encoding": dict.fromkeys(integers, "DELTA_BINARY_PACKED"),
+    }
+    with pq.ParquetWriter(made(path), first.schema, **options) as writer:
+        for table in filter(len, chain([first], groups)):
+            writer.write_table(table)
+
+
+def read_row_groups(paths: Iterable[Path], columns: list[str] | None = None) -> Iterator[pa.Table]:
+    """A file with no rules gives one empty table."""
+    for path in paths:
+        file = pq.ParquetFile(path, memory_map=True)
+        for groups in [[index] for index in range(file.num_row_groups)] or [[]]:
+            yield file.read_row_groups(groups, columns, use_threads=False)
+
+
 def has_fragments(schema: pa.Schema) -> bool:
     return "fragment" in schema.names and schema.field("fragment").type == pa.binary()
-
-
-def anonymous(side: Ragged) -> Ragged:
-    """The side with all its gaps alike."""
-    return Ragged(side.offsets, np.maximum(side.values, ~0))
 
 
 def labelled(side: Ragged, labels: Ragged) -> Ragged:

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from mtpipe.core.files import read_json, shards_in
 from mtpipe.core.workdir import System
 from mtpipe.grammar.formats.columns import BLOCK_LINES
 from mtpipe.grammar.matching import ANY_SPAN, IndexedText
-from mtpipe.grammar.rules import RuleTable
+from mtpipe.grammar.rules import RuleTable, read_row_groups
 from mtpipe.text.pipeline import TextPipeline
 from mtpipe.text.reading import read_lines
 from mtpipe.text.vocabulary import encode, read_words
@@ -42,8 +41,7 @@ class StoredRules(NamedTuple):
     def buckets(self, text: pa.ListArray | None = None, max_span: int = ANY_SPAN) -> Iterator[RuleTable]:
         """With a text, only the rules that match it."""
         index = None if text is None else IndexedText.of(encode(text, self.source), len(self.source))
-        for path in shards_in(self.folder / "rules"):
-            table = RuleTable.from_arrow(pq.ParquetFile(path).read(use_threads=False))
+        for table in map(RuleTable.from_arrow, read_row_groups(shards_in(self.folder / "rules"))):
             table.columns.update({name: table.columns[name].astype(np.float32) for name in self.features})
             yield table.take(np.flatnonzero(index.matches(table.rules.source, max_span))) if index else table
 

@@ -2,44 +2,47 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from mtpipe.core.files import made, read_json, shard_name, shards_in
+from mtpipe.core.arrays import map_arrays
+from mtpipe.core.files import read_json
 from mtpipe.core.ragged import Ragged
-from mtpipe.core.shuffle import read_bucket, write_buckets
 from mtpipe.core.sorting import range_of_rows
 from mtpipe.core.store import SCRATCH
-from mtpipe.grammar.compact import SOURCE, Compact
-from mtpipe.grammar.counts import merge
+from mtpipe.grammar.counts import count
+from mtpipe.grammar.kinds import kind_named
+from mtpipe.grammar.piles import RuleSender
+from mtpipe.grammar.tallies import Tallies
+from mtpipe.grammar.totals import source
 from mtpipe.stages.job import Job, Summary
-from mtpipe.text.vocabulary import read_words
+from mtpipe.stages.rule_shuffle import RuleShare, shares_of, write_index
 
 
 def run(job: Job) -> Summary:
     extracted = job.inputs["extract"]
-    rules = job.map(_count, range(read_json(extracted / "corpus" / "header.json")["buckets"]), extracted)
-    job.call(_total_labels, job.output / SCRATCH, extracted)
-    return {"rules": sum(rules)}
+    sent = job.map(_count, shares_of(job, extracted), extracted)
+    buckets = read_json(extracted / "corpus" / "header.json")["source_buckets"]
+    job.call(write_index, sent, buckets)
+    job.call(_total, job.output / SCRATCH / "tallies", extracted)
+    return {"rules": sum(one["rows"] for one in sent)}
 
 
-def _count(out: Path, bucket: int, extracted: Path) -> int:
+def _count(out: Path, share: RuleShare, extracted: Path) -> dict[str, Any]:
     header = read_json(extracted / "corpus" / "header.json")
-    found = Compact.from_arrow(read_bucket(sorted((extracted / "rules").iterdir()), bucket))
-    table = merge(found, header["corpora"], header["labelled"], header["fragments"])
-    ranges = range_of_rows(table.part(SOURCE), Ragged.from_lists(header["source_bounds"]))
-    write_buckets(made(out / "rules" / f"{bucket:05d}.arrow"), table.in_buckets(ranges, header["source_buckets"]))
-    by_label = np.bincount(table.lhs(), table.columns["count"]).astype(np.int64)
-    pq.write_table(pa.table({"count": by_label}), out / SCRATCH / shard_name(bucket))
-    return table.rows.rows
+    kind, bounds = kind_named(header["kind"]), Ragged(*map_arrays(extracted / "corpus" / "bounds", Ragged._fields))
+    sender = RuleSender(out / "rules", f"{share.number:06d}", header["source_buckets"])
+    tallies = Tallies.empty(header["labels"])
+    for pile in share.piles(out / SCRATCH):
+        for rules in count(pile, kind, header["corpora"]):
+            sender.send(rules, range_of_rows(source(rules), bounds))
+            tallies += Tallies.of(rules, header["labels"], header["aligners"])
+    tallies.save(out / SCRATCH / "tallies" / f"{share.number}.npz")
+    return sender.finish()
 
 
-def _total_labels(out: Path, counted: Path, extracted: Path) -> None:
+def _total(out: Path, counted: Path, extracted: Path) -> None:
     shutil.copytree(extracted / "corpus", out / "corpus")
-    totals = np.zeros(len(read_words(extracted / "corpus" / "labels.parquet")), np.int64)
-    for path in shards_in(counted):
-        counts = pq.ParquetFile(path).read()["count"].to_numpy()
-        totals[: len(counts)] += counts
-    np.save(out / "corpus" / "label_totals.npy", totals)
+    tallies = Tallies.empty(read_json(extracted / "corpus" / "header.json")["labels"])
+    for path in counted.iterdir():
+        tallies += Tallies.load(path)
+    tallies.save(out / "corpus" / "tallies.npz")

@@ -2,7 +2,8 @@
 
 import logging
 import shutil
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,16 @@ import numpy as np
 from mtpipe.core.files import read_json, shard_name, write_json
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.grammar import Pruning
-from mtpipe.core.shuffle import read_bucket
 from mtpipe.core.store import SCRATCH
-from mtpipe.grammar.compact import Compact
-from mtpipe.grammar.estimate import estimate, rare_word_labels
+from mtpipe.grammar.estimate import Estimator
 from mtpipe.grammar.features import Totals
 from mtpipe.grammar.kinds import kind_named
 from mtpipe.grammar.lexicon import Lexicon
 from mtpipe.grammar.matching import IndexedText
+from mtpipe.grammar.rules import RuleTable, write_rules
+from mtpipe.grammar.tallies import Tallies
 from mtpipe.stages.job import Job, Summary
+from mtpipe.stages.rule_shuffle import RuleShare, shares_of
 from mtpipe.syntax.labellers import are_simple
 from mtpipe.syntax.trees import ROOT
 from mtpipe.text.pipeline import TextPipeline
@@ -35,7 +37,7 @@ def run(job: Job) -> Summary:
     if pruning.filter_to:
         job.call(_read_filter, pruning.filter_to, job.settings.data.encoding, dict(job.inputs))
         text = job.output / SCRATCH / "filter.npz"
-    buckets = job.map(_estimate, range(header["source_buckets"]), counted, pruning, text)
+    buckets = job.map(_estimate, shares_of(job, counted), counted, pruning, text)
     description = {"features": buckets[0]["features"], "labelled": header["labelled"], "kind": header["kind"]}
     labels = job.call(_describe, description, counted, job.output / SCRATCH)
     rules = sum(bucket["rules"] for bucket in buckets)
@@ -61,30 +63,32 @@ def _filter(path: Path) -> IndexedText:
 @lru_cache(1)
 def _totals(corpus: Path) -> Totals:
     labels, header = read_words(corpus / "labels.parquet").to_pylist(), read_json(corpus / "header.json")
-    return Totals(np.load(corpus / "label_totals.npy"), are_simple(labels), labels, header["length_ratio"])
+    return Totals(Tallies.load(corpus / "tallies.npz"), are_simple(labels), labels, header["length_ratio"])
 
 
-def _estimate(out: Path, bucket: int, counted: Path, pruning: Pruning, filter_file: Path | None) -> dict[str, Any]:
-    table = Compact.from_arrow(read_bucket(sorted((counted / "rules").iterdir()), bucket))
-    text = _filter(filter_file) if filter_file else None
-    lexicon, header = Lexicon.load(counted / "corpus" / "lexicon"), read_json(counted / "corpus" / "header.json")
-    kept, features = estimate(table, kind_named(header["kind"]), lexicon, _totals(counted / "corpus"), pruning, text)
-    kept.write(out / "rules" / shard_name(bucket))
-    used = np.flatnonzero(np.bincount(kept.rules.labels.values))
-    rare = np.bincount(rare_word_labels(table, header["aligners"]))
-    np.savez(out / SCRATCH / f"labels-{bucket}.npz", used=used, rare=rare)
-    return {"rules": kept.rows, "features": features}
+def _estimate(out: Path, share: RuleShare, counted: Path, pruning: Pruning, filter_file: Path | None) -> dict[str, Any]:
+    corpus, text = counted / "corpus", _filter(filter_file) if filter_file else None
+    kind, totals = kind_named(read_json(corpus / "header.json")["kind"]), _totals(corpus)
+    estimator = Estimator(kind, Lexicon.load(corpus / "lexicon"), totals, pruning, text)
+    used, found = np.zeros(len(totals.labels), np.bool_), {"rules": 0, "features": []}
+
+    def tables() -> Iterator[RuleTable]:
+        for pile in share.piles(out / SCRATCH):
+            for table, found["features"] in estimator.estimate(pile):
+                used[table.rules.labels.values] = True
+                found["rules"] += table.rows
+                yield table
+
+    write_rules(out / "rules" / shard_name(share.number), tables())
+    np.save(out / SCRATCH / f"labels-{share.number}.npy", used)
+    return found
 
 
 def _describe(out: Path, description: dict[str, Any], counted: Path, scratch: Path) -> int:
     """Returns the number of labels in use."""
-    is_simple = _totals(counted / "corpus").is_simple
-    used, rare = np.zeros(len(is_simple), np.bool_), np.zeros(len(is_simple), np.int64)
-    for bucket in map(np.load, scratch.glob("labels-*.npz")):
-        used[bucket["used"]] = True
-        rare[: len(bucket["rare"])] += bucket["rare"]
-    commonest = np.argsort(-rare * is_simple, kind="stable")[:UNKNOWN_LABELS]
-    labels = _totals(counted / "corpus").labels
+    tallies, is_simple, labels, _ = _totals(counted / "corpus")
+    used = reduce(np.logical_or, map(np.load, scratch.glob("labels-*.npy")))
+    commonest = np.argsort(-tallies.rare_by_label * is_simple, kind="stable")[:UNKNOWN_LABELS]
     goal = labels.index(ROOT) if description["kind"] == "ghkm" and ROOT in labels else -1
     write_json(out / "grammar.json", description | {"unknown_labels": commonest.tolist(), "goal": goal})
     shutil.copy(counted / "corpus" / "labels.parquet", out)

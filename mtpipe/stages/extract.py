@@ -11,28 +11,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from mtpipe.core.arrays import I32, to_numpy
+from mtpipe.core.arrays import I32, save_arrays, to_numpy
 from mtpipe.core.files import made, shards_in, write_json
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.grammar import Grammar
-from mtpipe.core.shuffle import bucket_count, write_buckets
 from mtpipe.core.store import SCRATCH
-from mtpipe.grammar.compact import SOURCE
 from mtpipe.grammar.counts import source_bounds, target_bucket
 from mtpipe.grammar.features import X_LABEL
 from mtpipe.grammar.kinds import Shard, kind_named
 from mtpipe.grammar.lexicon import count_links, estimate_lexicon
+from mtpipe.grammar.piles import RuleSender
+from mtpipe.grammar.totals import source
 from mtpipe.stages.job import Job, Summary
 from mtpipe.stages.parse import target_side
+from mtpipe.stages.rule_shuffle import write_index
 from mtpipe.syntax.labellers import grafted
 from mtpipe.syntax.spans import X
 from mtpipe.syntax.trees import Trees
 from mtpipe.text.pairs import Pairs, read_links
 from mtpipe.text.vocabulary import read_words
 
-WORDS_PER_BUCKET = 40_000  # of both sides; they give some 400,000 rules
-RULES_PER_BUCKET = 400_000
-SAMPLE = 256  # source sides from each batch, to choose the second shuffle's buckets by
+WORDS_PER_BUCKET = 8_000  # of both sides; they give some 100,000 rules, which is about what the cache holds
+RULES_PER_BUCKET = 150_000
+SAMPLE = 100  # source sides for each of the second shuffle's buckets, to choose them by
 
 
 class Plan(NamedTuple):
@@ -46,22 +47,22 @@ def run(job: Job) -> Summary:
     shards = [path.name for path in shards_in(job.inputs["prepare/pairs"])]
     vocabularies = (job.inputs["prepare/vocab"] / f"{side}.parquet" for side in ("source", "target"))
     words = [int(pq.ParquetFile(path).read(["count"])[0].to_numpy().sum()) for path in vocabularies]
-    plan = Plan(dict(job.inputs), job.output, job.settings.grammar, bucket_count(sum(words), WORDS_PER_BUCKET))
+    plan = Plan(dict(job.inputs), job.output, job.settings.grammar, 1 + sum(words) // WORDS_PER_BUCKET)
     if labelled := kind_named(plan.grammar.kind).label is not None:
         job.map(_label, shards, plan)
-    job.call(_number_labels, plan)
+    labels = job.call(_number_labels, plan)
     found = job.map(_extract, shards, plan)
     counts = {name: sum(shard[name] for shard in found) for name in ("rows", "phrases", "x_phrases")}
     header = {
-        "buckets": plan.buckets,
-        "source_buckets": bucket_count(counts["rows"], RULES_PER_BUCKET),
+        "source_buckets": 1 + counts["rows"] // RULES_PER_BUCKET,
         "corpora": 1 + max(shard["corpus"] for shard in found),
         "length_ratio": words[1] / words[0],
         "labelled": labelled,
-        "fragments": kind_named(plan.grammar.kind).has_fragments,
+        "labels": labels,
         "kind": plan.grammar.kind,
         "aligners": len(_link_folders(plan)),
     }
+    job.call(write_index, found, plan.buckets)
     job.call(_gather, plan, header)
     return counts
 
@@ -79,13 +80,14 @@ def _label(out: Path, shard: str, plan: Plan) -> None:
     pq.write_table(pa.table({"word": names, "count": counts}), out / SCRATCH / "spans" / shard)
 
 
-def _number_labels(out: Path, plan: Plan) -> None:
-    """X is 0, and the others follow from the commonest."""
+def _number_labels(out: Path, plan: Plan) -> int:
+    """X is 0, and the others follow from the commonest. Returns their number."""
     counts: Counter[str] = Counter()
     for path in shards_in(plan.output / SCRATCH / "spans"):
         counts.update(dict(zip(*pq.ParquetFile(path).read().to_pydict().values(), strict=True)))
     names = [X, *sorted(counts.keys() - {X}, key=lambda name: (-counts[name], name))]
     pq.write_table(pa.table({"word": names}), made(out / "corpus" / "labels.parquet"))
+    return len(names)
 
 
 def _labels(shard: str, plan: Plan) -> I32:
@@ -101,7 +103,7 @@ def _link_folders(plan: Plan) -> list[Path]:
     return sorted(plan.inputs["align"].glob("members/*")) or [plan.inputs["align"]]
 
 
-def _extract(out: Path, shard: str, plan: Plan) -> dict[str, int]:
+def _extract(out: Path, shard: str, plan: Plan) -> dict[str, Any]:
     pairs, labels, samples = Pairs.read(plan.inputs["prepare/pairs"] / shard), _labels(shard, plan), []
     members = [read_links(folder / shard) for folder in _link_folders(plan)]
     pq.write_table(
@@ -109,18 +111,20 @@ def _extract(out: Path, shard: str, plan: Plan) -> dict[str, int]:
     )
     extract, trees = kind_named(plan.grammar.kind).extract, partial(_trees, shard, plan)
     batches = chain.from_iterable(extract(Shard(pairs, links, labels, trees), plan.grammar) for links in members)
-    counts = {"corpus": int(pairs.corpus[0]), "rows": 0, "phrases": 0, "x_phrases": 0}
-    for batch, rules in enumerate(batches):
-        path, size = made(out / "rules" / f"{batch:04d}-{Path(shard).stem}.arrow"), rules.rows.rows
-        write_buckets(path, rules.in_buckets(target_bucket(rules, plan.buckets), plan.buckets))
-        sample = rules.take(np.random.default_rng(0).integers(max(1, size), size=min(size, SAMPLE))).part(SOURCE)
-        samples.append(pa.table({"source": sample.to_bytes(), "weight": np.full(sample.rows, size / SAMPLE)}))
+    counts = {"corpus": int(pairs.corpus[0]), "phrases": 0, "x_phrases": 0}
+    sender, chance = RuleSender(out / "rules", Path(shard).stem, plan.buckets), np.random.default_rng(0)
+    for rules in batches:
+        sender.send(rules, target_bucket(rules, plan.buckets))
+        drawn = chance.integers(
+            max(1, rules.rows.rows), size=chance.poisson(rules.rows.rows * SAMPLE / RULES_PER_BUCKET)
+        )
+        samples.append(source(rules.take(drawn)).copied().to_bytes())
         phrases = rules.take(np.flatnonzero(rules.gaps() == 0))
-        counts["rows"] += size
         counts["phrases"] += int(phrases.columns["count"].sum())
         counts["x_phrases"] += int(phrases.columns["count"][phrases.lhs() == X_LABEL].sum())
-    pq.write_table(pa.concat_tables(samples), made(out / SCRATCH / "samples" / shard))
-    return counts
+    sample = pa.table({"source": pa.chunked_array(samples, pa.binary())})
+    pq.write_table(sample, made(out / SCRATCH / "samples" / shard))
+    return counts | sender.finish()
 
 
 def _gather(out: Path, plan: Plan, header: dict[str, Any]) -> None:
@@ -128,5 +132,6 @@ def _gather(out: Path, plan: Plan, header: dict[str, Any]) -> None:
     links = (pq.ParquetFile(path).read() for path in shards_in(plan.output / SCRATCH / "links"))
     estimate_lexicon(links).save(out / "corpus" / "lexicon")
     sample = pa.concat_tables(pq.ParquetFile(path).read() for path in shards_in(plan.output / SCRATCH / "samples"))
-    bounds = source_bounds(Ragged.from_bytes(sample["source"]), sample["weight"].to_numpy(), header["source_buckets"])
-    write_json(out / "corpus" / "header.json", header | {"source_bounds": bounds.to_lists()})
+    bounds = source_bounds(Ragged.from_bytes(sample["source"]), np.ones(len(sample)), header["source_buckets"])
+    save_arrays(out / "corpus" / "bounds", bounds._asdict())
+    write_json(out / "corpus" / "header.json", header)

@@ -15,7 +15,7 @@ import pytest
 from mtpipe.core.files import shards_in
 from mtpipe.core.settings.workflow import Settings
 from mtpipe.grammar.rules import RuleTable
-from mtpipe.stages import extract
+from mtpipe.stages import extract, rule_shuffle
 from mtpipe.text.vocabulary import read_words
 from tests.grammar import twin
 from tests.stage_runner import run_stage
@@ -45,6 +45,7 @@ def train(folder, texts, **grammar):
 def small_buckets(monkeypatch):
     monkeypatch.setattr(extract, "WORDS_PER_BUCKET", 200)
     monkeypatch.setattr(extract, "RULES_PER_BUCKET", 2000)
+    monkeypatch.setattr(rule_shuffle, "RULES_PER_TASK", 5000)
 
 
 def test_the_moses_preset_gives_moses_rules_and_counts(shared, tmp_path):

@@ -42,7 +42,16 @@ class Extraction(Section):
     phrase: Phrase = Field(default_factory=Phrase)
 
 
+FeatureGroup = Literal[
+    "sides", "unaligned", "gaps", "unlabelled", "labels", "monotone", "smoothed", "count_bins", "corpora"
+]
+_PLAIN_FEATURES: tuple[FeatureGroup, ...] = ("sides", "unaligned", "gaps", "unlabelled", "labels")
+
+
 class Pruning(Section):
+    features: tuple[FeatureGroup, ...] = Field(
+        _PLAIN_FEATURES, description="The groups of features that a rule has, besides the basic ones."
+    )
     min_count: int = Field(1, ge=1, description="Drop rules seen less often than this, after the totals are taken.")
     top_rules: int = Field(30, ge=0, description="Keep this many translations of a source side, by count; 0 keeps all.")
     top_labelings: int = Field(
@@ -51,7 +60,11 @@ class Pruning(Section):
     filter_to: tuple[InputFile, ...] = Field((), description="Keep only rules that can apply to these source texts.")
 
 
-_BOTH: dict[str, Any] = {"graft": {"entities": False, "modality": False}, "ghkm": MOSES_GHKM}
+_BOTH: dict[str, Any] = {
+    "graft": {"entities": False, "modality": False},
+    "ghkm": MOSES_GHKM,
+    "features": _PLAIN_FEATURES,
+}
 _MOSES = {
     "max_span": 10,
     "max_gaps": 2,
