@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mtpipe.align.quality import score_alignments as score_alignments
     from mtpipe.core.errors import InputError as InputError
     from mtpipe.core.errors import MtpipeError as MtpipeError
     from mtpipe.evaluate.metrics import score_files as score_files
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 # Names are imported when first used, so that a command pays only for what it runs.
 _MODULES = {
+    "align.quality": ("score_alignments",),
     "core.errors": ("InputError", "MtpipeError"),
     "evaluate.metrics": ("score_files",),
     "model.export": ("export", "read_rules"),

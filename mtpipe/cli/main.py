@@ -23,13 +23,14 @@ app = App(
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(run.demo, run.train, run.run, run.submit, status.status, cluster.logs, cluster.cancel, clean.clean),
-    *(translate.translate, compare.compare, export.export, score.score, tag.tag),
+    *(translate.translate, compare.compare, export.export, tag.tag),
     *(parse.parse, parse.train_parser, parse.train_tagger),
 )
 for _place, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_place)
-app.command(cluster.app)
-app.command(data.data)
+for _place, _group in enumerate((score.app, data.data, cluster.app), len(_COMMANDS)):
+    _group.sort_key = _place
+    app.command(_group)
 
 
 class _Messages(logging.Handler):
