@@ -1,6 +1,6 @@
 """Settings for the entities and modality that are grafted onto the target side's trees."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -20,6 +20,15 @@ class Graft(Section):
     )
     timeout: float = Field(120, gt=0, description="Seconds without output after which `command` counts as hung.")
     lexicons: tuple[InputFile, ...] = Field((), description="TOML files of further modality triggers and patterns.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _implied(cls, given: Any) -> Any:
+        """Whoever names a tagger or a lexicon wants it used."""
+        if not isinstance(given, dict):
+            return given
+        implied = {"model": "entities", "names": "entities", "command": "entities", "lexicons": "modality"}
+        return {switch: True for key, switch in implied.items() if given.get(key)} | given
 
     @model_validator(mode="after")
     def _one_tagger(self) -> Self:

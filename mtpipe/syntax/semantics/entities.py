@@ -25,7 +25,7 @@ _KIND = "tagger of entities"
 
 def read_names(paths: Iterable[str | Path], language: str = "en") -> Phrases:
     """Each line has names parted by `|`, a tab, and their kind. The last line with a name decides its kind."""
-    names, kinds = [], []
+    names, kinds = list[str](), list[str]()
     for path in paths:
         for number, line in enumerate(read_lines(path), 1):
             if line.strip() and not line.startswith("#"):

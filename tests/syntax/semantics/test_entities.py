@@ -84,6 +84,10 @@ def test_columns_are_split_into_sentences():
         list(split_tags(["", "just some text"], "f"))
 
 
+def test_naming_a_tagger_turns_its_switch_on():
+    assert Graft(command=["t"]).entities and not Graft(command=["t"], entities=False).entities
+
+
 def test_other_languages_need_their_own_taggers():
     assert Graft(entities=True).lacking("de", has_tags=True) == Graft(modality=True).lacking("en-GB", False) == []
     with pytest.raises(InputError, match="for English, not de"):
