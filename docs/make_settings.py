@@ -67,6 +67,9 @@ def row(key: str, field: FieldInfo) -> list[str]:
 
 def fields(model: type[Section], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
     for name, field in model.model_fields.items():
+        if is_section(field.annotation):
+            yield from fields(field.annotation, f"{prefix}{name}.")
+            continue
         yield prefix + name, field
         for inner in filter(is_section, get_args(field.annotation)):
             yield from fields(
