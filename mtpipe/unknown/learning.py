@@ -62,7 +62,7 @@ def mine_names(folder: Path, source_words: pa.Array) -> tuple[pa.Array, pa.Array
     """The letters of the linked pairs of words that are transliterations."""
     translations = read_table(folder / TRANSLATIONS)
     sides = source_words.take(one_chunk(translations["word"])), one_chunk(translations["target"])
-    pairs = pa.table([letters_of(side) for side in sides], names=["source", "target"])
+    pairs = pa.table([_letters(side) for side in sides], names=["source", "target"])
     fit = [np.isin(to_numpy(pc.utf8_length(side), None), LENGTHS) for side in pairs.columns]
     pairs = pairs.filter(np.all([*fit, *map(are_spelt, sides)], axis=0))
     pairs = pairs.filter(pc.not_equal(*pairs.columns)).group_by(["source", "target"], use_threads=False).aggregate([])
@@ -76,4 +76,8 @@ def mine_names(folder: Path, source_words: pa.Array) -> tuple[pa.Array, pa.Array
 def target_spellings(folder: Path) -> pa.Array:
     """The letters of the target text's words, for the letter model's LM."""
     words = one_chunk(read_table(folder / WORDS)["lower"])
-    return letters_of(words.filter(are_spelt(words))[:_MOST_WORDS])
+    return _letters(words.filter(are_spelt(words))[:_MOST_WORDS])
+
+
+def _letters(words: pa.Array) -> pa.Array:
+    return pa.array(letters_of(words.to_pylist()), pa.string())

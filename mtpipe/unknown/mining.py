@@ -6,11 +6,13 @@ fixed: left free, the first can take over all pairs when their words are of abou
 Letters are numbered from 1, and NO_LETTER is the side of a step that adds none.
 """
 
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import regex
 
 from mtpipe.core.arrays import F64, I32, offsets_of, rows_of, to_numpy
 from mtpipe.core.jit import bare_helper, bare_kernel
@@ -19,6 +21,7 @@ from mtpipe.core.ragged import Ragged
 NO_LETTER = 0
 START, END = "^", "$"  # the letter model has these around each word, since letters sound otherwise at the edges
 LENGTHS = range(3, 25)  # of the words that are mined; shorter ones match by chance
+_NO_LETTERS = regex.compile(r"[^\p{L}\p{M}\n]+")
 _ITERATIONS = 20
 _DISCOUNT = 1.0  # taken from each step's count, so that no pair can vouch for itself
 _FLOOR = 1e-3
@@ -30,9 +33,9 @@ class Expectation(NamedTuple):
     counts: F64  # of each step: [source letter, target letter]
 
 
-def letters_of(words: pa.Array) -> pa.Array:
+def letters_of(words: list[str]) -> list[str]:
     """Lower case, with syllables and accented letters taken apart, so that the alphabet is small."""
-    return pc.replace_substring_regex(pc.utf8_normalize(pc.utf8_lower(words), "NFKD"), r"[^\pL\pM]", "")
+    return _NO_LETTERS.sub("", unicodedata.normalize("NFKD", "\n".join(words)).lower()).split("\n")[: len(words)]
 
 
 def transliteration_odds(source_words: pa.Array, target_words: pa.Array) -> F64:

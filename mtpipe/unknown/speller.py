@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from mtpipe.core.settings.decode import Search
 from mtpipe.decode.decoder import Decoder
@@ -49,7 +48,7 @@ class Speller:
 
     def spell(self, word: str, k: int) -> list[Spelling]:
         """The k best. None if the word is too long for a name, or has a letter that no name had."""
-        letters = letters_of(pa.array([word]))[0].as_py()
+        (letters,) = letters_of([word])
         if not 0 < len(letters) < LENGTHS.stop or not self._ids.keys() >= set(letters):
             return []
         if not hasattr(self._own, "decoder"):
