@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
@@ -18,6 +18,7 @@ from mtpipe.grammar.packed import Grammar
 from mtpipe.model.encoding import Batch, Encoder, Lookups, numbered, pieces
 from mtpipe.model.files import ModelFiles
 from mtpipe.model.lm_spelling import open_lm
+from mtpipe.model.target_trees import TargetTrees
 from mtpipe.text.pipeline import TextPipeline
 from mtpipe.text.vocabulary import read_words
 from mtpipe.unknown.features import FOLDER, WEIGHTS
@@ -41,7 +42,12 @@ class LoadedModel:
             for at, word in offering.readable_words().items():
                 self.words[at] = word
         self._own = threading.local()
-        self.feature_names = self.decoder({}).feature_names
+        builds_trees = self.grammar.kind == "ghkm"
+        self.trees = (
+            TargetTrees(files.grammar, self.grammar, self.labels, search.syntax_nbest) if builds_trees else None
+        )
+        self._rescoring = self.trees.feature_names if self.trees else []
+        self.feature_names = self.decoder({}).feature_names + self._rescoring
 
     @cached_property
     def labels(self) -> list[str]:
@@ -89,15 +95,18 @@ class LoadedModel:
 
     def best(self, line: list[Lattice], weights: Mapping[str, float]) -> list[int]:
         """Just the words of the best hypothesis, which is quicker."""
+        if self._rescoring:
+            return list(self.decode(line, weights, 1).words.values.tolist())
         decoder = self.decoder(weights)
         return list(chain.from_iterable(decoder.best(piece, 1).words.values.tolist() for piece in line))
 
     def decode(self, line: list[Lattice], weights: Mapping[str, float], k: int, effort: float = 1) -> Hypotheses:
         """A line in several pieces has one hypothesis: their best ones, end to end."""
         decoder = self.decoder(weights, effort)
+        search = partial(self.trees.decode, decoder, weights) if self.trees else decoder.decode
         if len(line) == 1:
-            return decoder.decode(line[0], k)
-        parts = [decoder.decode(piece, 1) for piece in line]
+            return search(line[0], k)
+        parts = [search(piece, 1) for piece in line]
         starts = offsets_of(np.array([len(piece.first_word) - 1 for piece in line], np.int64)).tolist()
         words = np.concatenate([np.zeros(0, np.int32), *(part.words.values for part in parts)])
         rules = np.concatenate([np.zeros(0, np.int64), *(part.rules for part in parts)])

@@ -37,7 +37,7 @@ class Translation:
     text: str
     score: float  # the weighted sum of the features
     features: dict[str, float]
-    tree: str  # the derivation, over the model's tokens
+    tree: str  # over the model's tokens: the derivation, or the target tree that a string-to-tree model builds
 
 
 class Decoded(NamedTuple):
@@ -140,6 +140,10 @@ class Translator:
         for rank, ids, text in zip(order, sentences, model.output(sentences, batch), strict=True):
             if text not in translations:  # distinct tokens can read the same once they are joined and capitalised
                 features = dict(zip(model.feature_names, found.features[rank].tolist(), strict=True))
-                tree = derivation_tree(found, rank, model.spell(ids, batch), model.grammar, model.labels)
+                words = model.spell(ids, batch)
+                if model.trees:
+                    tree = model.trees.bracketed(found, rank, words)
+                else:
+                    tree = derivation_tree(found, rank, words, model.grammar, model.labels)
                 translations[text] = Translation(text, float(found.score[rank]), features, tree)
         return list(translations.values())

@@ -8,6 +8,7 @@ from mtpipe.core.files import shards_in
 from mtpipe.grammar.packed import PARTS
 from mtpipe.model.packing import describe, pack_part
 from mtpipe.stages.job import Job, Summary
+from mtpipe.stages.pack_syntax import train_syntax_model
 from mtpipe.stages.pack_unknown import learners
 
 
@@ -16,6 +17,8 @@ def run(job: Job) -> Summary:
     tables = shards_in(estimated / "rules")
     parts = [partial(pack_part, part=part, estimated=estimated, tables=tables) for part in PARTS]
     results = job.map(_pack, [*learners(job), *parts])
+    if "parse" in job.inputs:
+        train_syntax_model(job)
     job.call(describe, job.output, estimated)
     summary = {name: value for result in results if result for name, value in result.items()}
     return summary | {"megabytes": round(sum(path.stat().st_size for path in job.output.glob("*.bin")) / 2**20, 1)}
