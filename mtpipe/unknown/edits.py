@@ -1,7 +1,7 @@
 """Learning how source words that are spelt nearly alike are translated.
 
 An *edit* replaces one piece of a source word: a prefix, a suffix, or a letter inside. An *ending* replaces the last
-letters of a target word, and may change nothing. Among all pairs of known words that an edit leads between, we count
+letters of a target word (the first, if the edit is of a prefix), and may change nothing. Among all pairs of known words that an edit leads between, we count
 those with translations that an ending leads between. So the same count finds spelling variants (no change), clitics
 (the same) and inflections (the plural's suffix, with `-s`), and knows nothing of either language.
 """
@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from mtpipe.core.arrays import to_numpy
 
 LONGEST_WORD = 20
+START = "start"  # the place of a prefix, for which target words and their endings are read backwards
 _STEM, _AFFIX = 3, 3  # the fewest letters that an edit or an ending leaves, and the most that an edit replaces
 _LEAST_PAIRS, _LEAST_PROBABILITY = 3, 0.02
 _PRIOR_PAIRS = 10  # unrelated pairs that each edit is taken to lead between as well
@@ -26,7 +27,7 @@ _SHARED_START = re.compile(r"^(.*)(.*)\t\1", re.MULTILINE)
 def cuts(length: int) -> Iterator[tuple[str, int, int]]:
     """The place, start and end of each piece that an edit can replace in a word of this length."""
     for size in range(min(_AFFIX, length - _STEM) + 1):
-        yield "start", 0, size
+        yield START, 0, size
         yield "end", length - size, length
     for size in range(min(1, length - _STEM) + 1):
         yield from (("inside", start, start + size) for start in range(1, length - size))
@@ -40,11 +41,11 @@ def learn_edits(words: pa.Array, translations: pa.Table) -> pa.Table:
     """
     pieces = _pieces(words)
     tried = _count(_pairs(pieces, ["stem", "place"]), _EDIT, "tried")
-    lower = pc.utf8_lower(translations["target"])
-    targets = pa.table(
-        {"word": translations["word"], "target": lower, "start": pc.utf8_slice_codeunits(lower, 0, _STEM)}
-    )
-    alike = _pairs(pieces.join(targets, "word", join_type="inner", use_threads=False), ["stem", "place", "start"])
+    targets = pieces.join(translations.select(["word", "target"]), "word", join_type="inner", use_threads=False)
+    lower = pc.utf8_lower(targets["target"])
+    turned = pc.if_else(pc.equal(targets["place"], START), pc.utf8_reverse(lower), lower)
+    targets = targets.drop_columns("target").append_column("target", turned)
+    alike = _pairs(targets.append_column("root", pc.utf8_slice_codeunits(turned, 0, _STEM)), ["stem", "place", "root"])
     both = pc.binary_join_element_wise(alike["target_known"], alike["target"], "\t").to_pylist()
     endings = pa.array(_SHARED_START.sub(r"\2\t", "\n".join(both)).split("\n")[: len(both)], pa.string())
     for side, name in enumerate(("ending_known", "ending")):
@@ -54,7 +55,14 @@ def learn_edits(words: pa.Array, translations: pa.Table) -> pa.Table:
     found = found.filter(pc.field("pairs") >= _LEAST_PAIRS).join(tried, _EDIT, use_threads=False)
     probability = to_numpy(found["pairs"], None) / (to_numpy(found["tried"], None) + _PRIOR_PAIRS)
     found = found.select(keys).append_column("probability", pa.array(probability))
-    return found.filter(probability >= _LEAST_PROBABILITY).sort_by([(key, "ascending") for key in keys])
+    found = found.filter(probability >= _LEAST_PROBABILITY)
+    # A prefix that mostly answers to a prefix, as "non-" does, must not just be lost.
+    best = found.group_by(_EDIT, use_threads=False).aggregate([("probability", "max")])
+    loses = (pc.field("place") == START) & (pc.field("ending") == pc.field("ending_known"))
+    found = found.join(best, _EDIT, use_threads=False).filter(
+        ~loses | (pc.field("probability") == pc.field("probability_max"))
+    )
+    return found.select([*keys, "probability"]).sort_by([(key, "ascending") for key in keys])
 
 
 def _pieces(words: pa.Array) -> pa.Table:

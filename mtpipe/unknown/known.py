@@ -12,7 +12,7 @@ from mtpipe.unknown.learning import TRANSLATIONS, WORDS, read_table
 
 
 class Sense(NamedTuple):
-    target: str  # empty for no link
+    target: str
     given_source: float  # log probabilities
     given_target: float
 

@@ -1,7 +1,7 @@
 """From the counts of links and of target words to the files that offers are made from.
 
 words.parquet        each target word in `lower` case, with its commonest `form` and its `count` in all the text
-translations.parquet the best few targets of each source `word` (an id, ascending); an empty one stands for no link
+translations.parquet the best few targets of each source `word` (an id, ascending)
 edits.parquet        see edits.py
 letters/             a whole system that translates letters; see speller.py
 """
@@ -44,9 +44,11 @@ def write_translations(folder: Path, lexicon: Lexicon, source_words: pa.Array, t
     source, target = (lexicon.keys[slots] >> 32) - 1, (lexicon.keys[slots] & 0xFFFFFFFF) - 1
     given_source, given_target = lexicon.probabilities[slots].T
     rows = np.lexsort((target, -given_source, source))  # ties go to the commoner target
-    rows = rows[np.append(~are_latin(source_words), False)[source[rows]]]
+    is_word = to_numpy(pc.match_substring_regex(target_words, r"[\pL\pN]"), None)
+    wanted = np.append(~are_latin(source_words), False)[source] & np.append(is_word, False)[target]  # -1 is no link
+    rows = rows[wanted[rows]]
     rows = rows[np.arange(len(rows)) - np.searchsorted(source[rows], source[rows]) < _TRANSLATIONS]
-    targets = pc.fill_null(target_words.take(pa.array(target[rows], mask=target[rows] < 0)), "")
+    targets = target_words.take(target[rows])
     columns = {"given_source": given_source[rows], "given_target": given_target[rows]}
     pq.write_table(pa.table({"word": source[rows], "target": targets} | columns), made(folder / TRANSLATIONS))
 

@@ -22,6 +22,7 @@ from mtpipe.unknown.speller import Speller
 
 _RARE = 50  # a word seen more often than this is left to its rules
 _SPELLINGS, _SPELLINGS_OF_KNOWN = 60, 8  # that are looked for in the target text
+_LOAN = 5  # letters; a shorter known word that sounds like a common word of the target mostly does so by chance
 _UNSEEN, _SEEN, _RELATIVES = 2, 6, 8  # the most offers of each kind
 _CACHED = 1 << 16
 
@@ -70,10 +71,15 @@ class Offering:
         for text, score, fit in self._speller.spell(word, _SPELLINGS_OF_KNOWN if count else _SPELLINGS):
             text = unicodedata.normalize("NFC", text)
             seen = self._known.seen(text)
-            if not room[bool(seen)]:
+            if not room[bool(seen)] or (count and seen and seen.form == text and len(word) < _LOAN):
                 continue
             room[bool(seen)] -= 1
-            features = {"spelling": 1, "spelling_score": score, "spelling_fit": fit, "spelling_length": math.log(len(word))}
+            features = {
+                "spelling": 1,
+                "spelling_score": score,
+                "spelling_fit": fit,
+                "spelling_length": math.log(len(word)),
+            }
             if seen:
                 features |= {"spelling_seen": 1, "spelling_frequency": math.log(max(1, seen.times))}
                 features["spelling_is_name"] = seen.form != text

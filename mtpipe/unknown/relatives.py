@@ -5,15 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
-from mtpipe.unknown.edits import LONGEST_WORD, cuts
+from mtpipe.unknown.edits import LONGEST_WORD, START, cuts
 from mtpipe.unknown.features import Offer
-from mtpipe.unknown.known import Known, Sense
+from mtpipe.unknown.known import Known, Seen, Sense
 from mtpipe.unknown.learning import read_table
 from mtpipe.unknown.scripts import has_logograms
 
-Endings = list[tuple[str, str, float]]  # the known word's, the new one, and the probability
-_UNCHANGED: Endings = [("", "", 1.0)]
+
+class Ending(NamedTuple):
+    old: str
+    new: str
+    probability: float
+    step: int  # -1 if words are read backwards
+
+
+_UNCHANGED = [Ending("", "", 1, 1)]
 _COMMON = 50  # one of two words that were run together was seen this often, or most names would fall apart
 _SENSES_OF_PART = 2
 _MOST_PARTS = 4
@@ -22,24 +30,23 @@ _MOST_PARTS = 4
 class Relatives:
     def __init__(self, edits: Path, known: Known) -> None:
         self._known = known
-        self._edits: dict[tuple[str, str], dict[str, Endings]] = defaultdict(lambda: defaultdict(list))
-        for place, piece, other, *ending in zip(*read_table(edits).to_pydict().values(), strict=True):
-            self._edits[place, piece][other].append(tuple(ending))
+        self._edits: dict[tuple[str, str], dict[str, list[Ending]]] = defaultdict(lambda: defaultdict(list))
+        for place, piece, other, old, new, probability in zip(*read_table(edits).to_pydict().values(), strict=True):
+            self._edits[place, piece][other].append(Ending(old, new, probability, -1 if place == START else 1))
 
     def offers(self, word: str) -> Iterator[Offer]:
         if len(word) > LONGEST_WORD:
             return
         for relative, change, endings in self._relatives(word):
-            for sense, (old, new, probability) in product(self._known.senses(relative), endings):
-                if target := self._inflected(sense.target, old, new):
-                    features = {"relative": 1, "relative_edit": math.log(probability), "relative_change": change}
-                    yield Offer((target,), features | _lexical(sense))
+            for sense, ending in product(self._known.senses(relative), endings):
+                if seen := self._inflected(sense.target, ending):
+                    features = {"relative": 1, "relative_edit": math.log(ending.probability), "relative_change": change}
+                    yield Offer((seen.form,), features | _lexical(sense))
         for parts in self._splits(word):
             for senses in product(*(self._known.senses(part)[:_SENSES_OF_PART] for part in parts)):
-                if words := tuple(sense.target for sense in senses if sense.target):
-                    yield Offer(words, {"split": 1} | _lexical(*senses))
+                yield Offer(tuple(sense.target for sense in senses), {"split": 1} | _lexical(*senses))
 
-    def _relatives(self, word: str) -> Iterator[tuple[str, float, Endings]]:
+    def _relatives(self, word: str) -> Iterator[tuple[str, float, list[Ending]]]:
         yield word, 0, _UNCHANGED  # it may have links, and yet no rule of its own
         for place, start, end in cuts(len(word)):
             for piece, endings in self._edits.get((place, word[start:end]), {}).items():
@@ -47,12 +54,12 @@ class Relatives:
                 if self._known.count(relative):
                     yield relative, max(end - start, len(piece)) / (len(word) - end + start), endings
 
-    def _inflected(self, target: str, old: str, new: str) -> str | None:
+    def _inflected(self, target: str, ending: Ending) -> Seen | None:
         """Only to a word that the target text has."""
-        if old == new:
-            return target
-        seen = target and target.lower().endswith(old) and self._known.seen(target.lower().removesuffix(old) + new)
-        return seen.form if seen else None
+        turned = target.lower()[:: ending.step]
+        if not turned.endswith(ending.old):
+            return None
+        return self._known.seen((turned.removesuffix(ending.old) + ending.new)[:: ending.step])
 
     def _splits(self, word: str) -> list[list[str]]:
         count = self._known.count
@@ -65,7 +72,7 @@ class Relatives:
             end = next(ends, start)
             parts += [word[start:end]] if end > start else []
             start = max(end, start + 1)
-        return [parts] if len(parts) <= _MOST_PARTS else []
+        return [parts] if 0 < len(parts) <= _MOST_PARTS else []
 
 
 def _lexical(*senses: Sense) -> dict[str, float]:
