@@ -96,7 +96,7 @@ def _match(pairs: Pairs, all_links: list[Ragged], all_trees: list[pa.Table], set
     for number, (links, which) in enumerate(product(all_links, range(len(all_trees)))):
         nodes = Nodes(offsets[which * len(pairs.line) :], *columns)
         for batch in extract(pairs, links, nodes, settings, merge=False):
-            rows.append(batch.part(HEADER, FRAGMENT).to_bytes())
+            rows.append(batch.part(HEADER, FRAGMENT).copied().to_bytes())
             owners.append(np.column_stack([batch.columns["line"], np.full(batch.rows.rows, number)]))
     line, pairing = np.vstack(owners).T
     same_pair = group(Ragged(np.arange(len(line) + 1), line.astype(np.int32)))
