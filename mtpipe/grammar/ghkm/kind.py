@@ -32,14 +32,11 @@ def _features(table: RuleTable, common: Columns, totals: Totals) -> Columns:
     """The probability given the root is among the common ones, as `given_lhs`."""
     rules, columns, fragments = table
     assert fragments is not None
-    gaps = rules.labels.lengths() - 1
-    has_source_words = rules.source.lengths() > gaps
     return {name: column for name, column in common.items() if name not in _NEVER_SET} | {
         "given_fragment": np.log(columns["count"] / columns["fragment_total"]).astype(np.float32),
         "inner_nodes": np.minimum(fragments.lengths() - rules.target.lengths(), 255).astype(np.uint8),
         "is_root_rule": np.array([label == ROOT for label in totals.labels])[rules.lhs()],
-        "is_unary": ~has_source_words & (gaps == 1),
-        "has_no_source_word": ~has_source_words,
+        "is_unary": (rules.source.lengths() == 1) & (rules.labels.lengths() == 2),
         "has_no_link": rules.links.lengths() == 0,
     }
 
