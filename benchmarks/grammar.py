@@ -1,5 +1,6 @@
 """From linked pairs to scored rules, beside Moses' extract, sort, score and consolidate."""
 
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator
@@ -16,8 +17,9 @@ from mtpipe.text.pairs import Pairs
 
 STAGES = ("extract", "aggregate", "estimate")
 _SORT = "sort --parallel=1 -S 2G -T . -o"
-_MOSES = (
-    "extract-rules target source links ex --MinHoleSource 1 --NoFractionalCounting",
+_HIERO = "extract-rules target source links ex --MinHoleSource 1 --NoFractionalCounting"
+_EXTRACT = {"hiero": _HIERO, "samt": f"{_HIERO} --TargetSyntax", "ghkm": "extract-ghkm target source links ex"}
+_SCORE = (
     f"{_SORT} ex ex",
     f"{_SORT} ex.inv ex.inv",
     "score ex lex.f2e direct --Hierarchical --GoodTuring",
@@ -37,7 +39,7 @@ def compare(corpus: Corpus, kind: str, peers: list[Path], every: int, reuse_peer
     report = corpus.measure(STAGES, warm_up)
     seconds = {stage: report["stages"][stage]["cpu_s"] for stage in STAGES}
     times, note = {}, f"{report['grammar']['rules']:,} rules: {_listed(seconds)}"
-    if find_peer("extract-rules", peers):
+    if find_peer(_EXTRACT[kind].split()[0], peers):
         moses = _moses(corpus, kind, peers, reuse_peer)
         times["Moses"] = sum(moses["seconds"].values())
         note += f" | Moses{' (recorded)' * moses['reused']} {moses['rules']:,} rules: {_listed(moses['seconds'])}"
@@ -56,8 +58,7 @@ def _moses(corpus: Corpus, kind: str, peers: list[Path], reuse: bool) -> dict:
     record = corpus.folder / f"moses-{kind}-{key}.json"
     if not (reused := reuse and record.exists()):
         seconds: Counter[str] = Counter()
-        for program, *arguments in map(str.split, _MOSES):
-            arguments += ["--TargetSyntax"] * (program == "extract-rules" and kind == "samt")
+        for program, *arguments in map(str.split, (_EXTRACT[kind], *_SCORE)):
             seconds[program] += timed(
                 find_peer(program, peers) or program, *arguments, cwd=folder, env={"LC_ALL": "C"}
             ).cpu_s
@@ -76,8 +77,18 @@ def _write_input(corpus: Corpus, kind: str, folder: Path) -> None:
     links = corpus.annotations("alignments")
     write_lines(folder / "source", source)
     write_lines(folder / "links", links)
-    write_lines(folder / "target", map("{} {}".format, _span_tags(corpus), target) if kind == "samt" else target)
+    if kind == "ghkm":
+        write_lines(folder / "target", map(_as_xml, corpus.annotations("trees"), target))
+    else:
+        write_lines(folder / "target", map("{} {}".format, _span_tags(corpus), target) if kind == "samt" else target)
     _write_lexicon(folder, source, target, links)
+
+
+def _as_xml(tree: str, sentence: str) -> str:
+    words, parts = iter(sentence.split()), re.findall(r"\(?[^\s()]+|\)", _escaped(tree))
+    return " ".join(
+        f'<tree label="{part[1:]}">' if part[0] == "(" else "</tree>" if part == ")" else next(words) for part in parts
+    )
 
 
 def _span_tags(corpus: Corpus) -> Iterator[str]:

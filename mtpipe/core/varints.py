@@ -1,92 +1,109 @@
 """Rows of small integers in few bytes: nearly as small as LZ4 makes them, and several times as fast.
 
 - A row is its length and its numbers, then its values. Rows can be put end to end, and cut anywhere.
-- Four integers share a byte that gives their sizes, of 1, 2, 3 or 8 bytes (group varints; Dean 2009).
-- Eight bytes are always written and read, so that no loop branches on a size.
+- A number is stored above three bits that count its further bytes. Eight bytes are always written and read, so that
+  no loop branches on a size.
+- Values take two bytes each, and many go in one step (core/vectors.py). In a row where one of them does not fit, they
+  are stored as numbers are. The lowest bit of the length tells which.
 """
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
 from numpy.typing import NDArray
 
-from mtpipe.core.arrays import I32, I64, U8, as_int, offsets_of
+from mtpipe.core.arrays import I32, I64, U8, as_int
 from mtpipe.core.jit import bare_inline, bare_kernel
 from mtpipe.core.memory import prefetch
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.stretches import Stretches
-from mtpipe.core.vectors import load_eight, store_eight
+from mtpipe.core.vectors import LANES, LOWEST, lengthen_lanes, load_eight, shorten_lanes, store_eight
 
-LOWEST = -64  # of the values; numbers start at 0
-_SIZES = 0x08030201  # in bytes, by code
-_SLACK = 48  # the last group is read and written whole
+_SLACK = 4 * LANES  # the last step is read and written whole
 
 
 def squeeze(rows: Stretches, numbers: Sequence[NDArray[Any]], order: I32) -> tuple[U8, I64]:
-    """The bytes of the rows in that order, each with its entry in every column of `numbers`, and their offsets."""
-    heads = np.stack([rows.ends - rows.starts, *numbers], axis=1, dtype=np.int64)
-    data = np.empty(9 * (heads.size + heads[:, 0].sum()) + _SLACK, np.uint8)
+    """The bytes of the rows in that order, and their offsets. Values start at LOWEST, and the `numbers` at 0."""
+    heads = np.stack(numbers, axis=1, dtype=np.int64)
+    data = np.empty(8 * (rows.rows + heads.size) + 5 * (rows.ends - rows.starts).sum() + _SLACK, np.uint8)
     offsets = np.zeros(len(order) + 1, np.int64)
-    _squeeze(rows, heads.ravel(), heads.shape[1], order, data, offsets)
+    _squeeze(rows, heads.ravel(), len(numbers), order, data, offsets)
     return data[: offsets[-1]].copy(), offsets
 
 
 def expand(data: bytes, columns: int) -> tuple[Ragged, list[I64], bytes]:
     """The whole rows, their columns of numbers, and the bytes of a last row that is cut short."""
-    padded, width = np.append(np.frombuffer(data, np.uint8), np.zeros(_SLACK, np.uint8)), 1 + columns
-    heads, values = np.empty(len(padded) + width, np.int64), np.empty(len(padded), np.int32)
-    rows, used = _expand(padded, len(data), heads, width, values)
-    lengths, *numbers = heads[: rows * width].reshape(rows, width).T.copy()
-    offsets = offsets_of(lengths)
-    return Ragged(offsets, values[: offsets[-1]]), numbers, data[used:]
+    padded = np.append(np.frombuffer(data, np.uint8), np.zeros(_SLACK, np.uint8))
+    most = len(data) // (1 + columns) + 1
+    offsets, numbers = np.empty(most + 1, np.int64), np.empty((columns, most), np.int64)
+    values = np.empty(len(padded), np.int32)
+    rows, used = _expand(padded, len(data), numbers, offsets, values)
+    return Ragged(offsets[: rows + 1], values[: offsets[rows]]), list(numbers[:, :rows]), data[used:]
 
 
 @bare_inline
-def _put(data: U8, at: int, integers: NDArray[Any], first: int, end: int, lowest: int) -> int:
-    while first < end:
-        codes_at, codes, at = at, 0, at + 1
-        for k in range(4):
-            value = integers[np.uint64(min(first + k, end - 1))] - lowest
-            code = as_int(value > 0xFF) + as_int(value > 0xFFFF) + as_int(value > 0xFFFFFF)
-            store_eight(data, at, value)
-            codes, at = codes | code << 2 * k, at + (_SIZES >> 8 * code & 0xFF) * (first + k < end)
-        data[np.uint64(codes_at)] = codes
-        first += 4
-    return at
+def _put(data: U8, at: int, number: int) -> int:
+    further = 63 - leading_zeros(number << 3 | 1) >> 3
+    store_eight(data, at, number << 3 | further)
+    return int(at + 1 + further)
 
 
 @bare_inline
-def _get(data: U8, at: int, size: int, integers: NDArray[Any], first: int, end: int, lowest: int) -> int:
-    """Returns where the integers end, which is past `size` if some are missing."""
-    while first < end and at <= size:
-        codes, at = as_int(data[np.uint64(at)]), at + 1
-        for k in range(4):
-            length = _SIZES >> 8 * (codes >> 2 * k & 3) & 0xFF
-            mask = as_int(~np.uint64(0) >> np.uint64(64 - 8 * length))
-            integers[np.uint64(first + k)] = (load_eight(data, at) & mask) + lowest
-            at += length * (first + k < end)
-        first += 4
-    return at
+def _get(data: U8, at: int, size: int) -> tuple[int, int]:
+    """A number, and where it ends. It reads no further than the slack after `size`."""
+    code = load_eight(data, min(at, size))
+    spare = np.uint64(56 - 8 * (code & 7))
+    return as_int(np.uint64(code) << spare >> spare + np.uint64(3)), at + 1 + (code & 7)
 
 
 @bare_kernel
-def _squeeze(rows: Stretches, heads: I64, width: int, order: I32, data: U8, offsets: I64) -> None:
+def _squeeze(rows: Stretches, numbers: I64, columns: int, order: I32, data: U8, offsets: I64) -> None:
     at = as_int(0)
     for place in range(len(order)):
-        row, ahead = as_int(order[place]), order[min(place + 8, len(order) - 1)]
+        row, ahead = np.uint32(order[place]), np.uint32(order[min(place + 8, len(order) - 1)])
+        prefetch(rows.starts, order[min(place + 16, len(order) - 1)])
+        prefetch(rows.ends, ahead)
         prefetch(rows.values, rows.starts[ahead])
-        prefetch(heads, ahead * width)
-        at = _put(data, at, heads, row * width, (row + 1) * width, as_int(0))
-        at = offsets[place + 1] = _put(data, at, rows.values, rows.starts[row], rows.ends[row], as_int(LOWEST))
+        prefetch(rows.values, rows.starts[ahead] + LANES - 1)
+        prefetch(numbers, ahead * columns)
+        first, start, length = at, rows.starts[row], rows.ends[row] - rows.starts[row]
+        at = _put(data, at, length << 1)
+        for column in range(columns):
+            at = _put(data, at, numbers[np.uint64(row * columns + column)])
+        fits = True
+        for done in range(0, length, LANES):
+            fits &= shorten_lanes(data, at + 2 * done, rows.values, start + done, length - done)
+        if fits:
+            at += 2 * length
+        else:
+            data[first] |= 1 << 3
+            for index in range(start, start + length):
+                at = _put(data, at, rows.values[index] - LOWEST)
+        offsets[place + 1] = at
 
 
 @bare_kernel
-def _expand(data: U8, size: int, heads: I64, width: int, values: I32) -> tuple[int, int]:
-    used = rows = count = as_int(0)
+def _expand(data: U8, size: int, numbers: I64, offsets: I64, values: I32) -> tuple[int, int]:
+    """Returns how many whole rows there are, and their bytes."""
+    used = rows = count = offsets[0] = as_int(0)
     while True:
-        at = _get(data, used, size, heads, rows * width, (rows + 1) * width, as_int(0))
-        at = _get(data, at, size, values, count, count + heads[rows * width], as_int(LOWEST))
-        if at > size:
+        code, at = _get(data, used, size)
+        length = code >> 1
+        for column in range(len(numbers)):
+            numbers[column, np.uint64(rows)], at = _get(data, at, size)
+        if at + (length if code & 1 else 2 * length) > size:
             return rows, used
-        used, rows, count = at, rows + 1, count + heads[rows * width]
+        if code & 1:
+            for index in range(count, count + length):
+                number, at = _get(data, at, size)
+                values[index] = number + LOWEST
+            if at > size:
+                return rows, used
+        else:
+            for done in range(0, length, LANES):
+                lengthen_lanes(data, at + 2 * done, values, count + done)
+            at += 2 * length
+        used, rows, count = at, rows + 1, count + length
+        offsets[np.uint64(rows)] = count

@@ -10,7 +10,7 @@ import numpy as np
 
 from mtpipe.core.arrays import I32, I64, Bools
 from mtpipe.core.jit import bare_inline, kernel
-from mtpipe.core.memory import prefetch
+from mtpipe.core.memory import BLOCK, copy_block, prefetch
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.stretches import Stretches, chained
 from mtpipe.grammar.rules import Columns, Rules
@@ -46,6 +46,25 @@ def _bounds(rows: Stretches, first: int, last: int) -> I64:
     return bounds
 
 
+@kernel
+def _split(rows: Stretches, size: int) -> tuple[I64, I32]:
+    """The offsets and the values of each column of Rules. Whole blocks are copied, as in core/ragged.py."""
+    offsets, values = np.zeros((4, len(rows.starts) + 1), np.int64), np.empty(4 * (size + BLOCK), np.int32)
+    for row in range(len(rows.starts)):
+        at = starts(rows, row)
+        parts = (at[SOURCE], at[TARGET]), (at[TARGET], at[LHS]), (at[LHS], at[FRAGMENT]), (at[LINKS], at[LINKS + 1])
+        for column in range(4):
+            start, end = parts[column]
+            to = column * (size + BLOCK) + offsets[column, row] - start
+            offsets[column, row + 1] = offsets[column, row] + end - start
+            if end - start <= BLOCK and start + BLOCK <= len(rows.values):
+                copy_block(values, to + start, rows.values, start)
+            else:
+                for index in range(start, end):
+                    values[to + index] = rows.values[index]
+    return offsets, values.reshape(4, size + BLOCK)
+
+
 class Compact(NamedTuple):
     rows: Ragged | Stretches
     columns: Columns
@@ -68,8 +87,9 @@ class Compact(NamedTuple):
         return np.equal(self._headers() & (1 << _FRAGMENT_SHIFT) - 1, 1 | 1 << _TARGET_SHIFT | 1 << _LABELS_SHIFT)
 
     def rules(self) -> Rules:
-        parts = self.part(SOURCE), self.part(TARGET), self.part(LHS, GAP_LABELS), self.part(LINKS)
-        return Rules(*(part.copied() for part in parts))
+        rows = Stretches.of(self.rows)
+        offsets, values = _split(rows, int((rows.ends - rows.starts).sum()))
+        return Rules(*(Ragged(ends, some[: ends[-1]]) for ends, some in zip(offsets, values, strict=True)))
 
     def take(self, rows: I32 | I64) -> "Compact":
         columns = {name: column.take(rows) for name, column in self.columns.items()}

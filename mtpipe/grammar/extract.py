@@ -79,6 +79,8 @@ class Sentence(Arenas):
     target = Arena(_WORD)
     phrases = Arena(_PHRASE)  # by source start
     gaps = Arena(np.int64)  # the phrases that are now gaps, in source order
+    inner = Arena(np.int64)  # the phrases that may become gaps of the present one
+    tried = Arena(np.int64)  # for each gap, its place among those
 
 
 def extract(pairs: Pairs, links: Ragged, span_labels: I32, settings: Extraction) -> Iterator[Compact]:
@@ -195,39 +197,59 @@ def _is_rule(pair: Sentence, whole: Record, limits: Limits) -> bool:
 
 
 @bare_inline
-def _fits(pair: Sentence, whole: Record, gap: Record) -> bool:
-    """Whether a phrase pair that starts after the present gaps can be the next one."""
-    fits = gap.end <= whole.end and whole.target_start <= gap.target_start and gap.target_end <= whole.target_end
-    for k in range(len(pair.gaps) if fits else 0):
+def _find_inner(pair: Sentence, whole: Record, limits: Limits) -> None:
+    first, end = pair.source[whole.start].first_phrase, pair.source[whole.end].first_phrase
+    pair.inner.truncate(end - first)
+    count = 0
+    for index in range(first, end):  # written so that it compiles to no branch
+        gap = pair.phrases[index]
+        inside = (
+            (gap.end <= whole.end) & (whole.target_start <= gap.target_start) & (gap.target_end <= whole.target_end)
+        )
+        pair.inner[count] = index
+        count += inside & ((gap.tight != 0) | limits.loose_rules)
+    pair.inner.truncate(count)
+
+
+@bare_inline
+def _is_clear(pair: Sentence, gap: Record) -> bool:
+    """Whether a phrase pair overlaps none of the present gaps on the target side."""
+    clear = True
+    for k in range(len(pair.gaps)):
         other = pair.phrases[pair.gaps[k]]
-        fits &= gap.target_end <= other.target_start or other.target_end <= gap.target_start
-    return bool(fits)
+        clear &= (gap.target_end <= other.target_start) | (other.target_end <= gap.target_start)
+    return bool(clear)
 
 
 @bare_helper
 def _write_rules_with_gaps(shard: Text, row: int, pair: Sentence, whole: Record, limits: Limits, found: Found) -> None:
-    """Tries each choice of gaps, depth first. `hidden` counts the source symbols that the present gaps save."""
-    phrases, gaps = pair.phrases, pair.gaps
-    candidate, hidden = np.int64(pair.source[whole.start].first_phrase), 0
+    """Tries each choice of gaps, depth first. `excess` counts the source symbols that further gaps have to save."""
+    phrases, gaps, inner = pair.phrases, pair.gaps, pair.inner
+    space = 0 if limits.adjacent_gaps or limits.abstract_rules or limits.target_only_rules else 1
+    _find_inner(pair, whole, limits)
+    place, excess = 0, whole.end - whole.start - limits.max_source_symbols
     while True:
-        # A gap that starts here or later would be one source symbol too many.
-        beyond = pair.source[min(whole.end, whole.start + hidden + limits.max_source_symbols)].first_phrase
-        if candidate < beyond and len(gaps) < limits.max_gaps:
-            gap = phrases[candidate]
-            too_long = whole.end - whole.start - hidden - (gap.end - gap.start - 1) > limits.max_source_symbols
-            if too_long and len(gaps) == limits.max_gaps - 1:
-                candidate += 1
-            elif (gap.tight or limits.loose_rules) and _fits(pair, whole, gap):
-                gaps.append(candidate)
-                if _is_rule(pair, whole, limits):
+        # A gap that starts from `end - excess` on would be one source symbol too many.
+        if place < len(inner) and phrases[inner[place]].start < whole.end - excess:
+            gap, is_last = phrases[inner[place]], len(gaps) == limits.max_gaps - 1
+            saved = gap.end - gap.start - 1
+            place += 1
+            if (saved >= excess or not is_last) and _is_clear(pair, gap):
+                gaps.append(inner[place - 1])
+                if saved >= excess and _is_rule(pair, whole, limits):
                     write_rule(shard, row, pair, whole, found)
-                candidate, hidden = np.int64(pair.source[gap.end].first_phrase), hidden + gap.end - gap.start - 1
-            else:
-                candidate += 1
+                if is_last:
+                    gaps.truncate(len(gaps) - 1)
+                    continue
+                pair.tried.append(place)
+                excess -= saved
+                while place < len(inner) and phrases[inner[place]].start < gap.end + space:
+                    place += 1
         elif len(gaps):
-            last = gaps[len(gaps) - 1]
+            last = phrases[gaps[len(gaps) - 1]]
+            place, excess = pair.tried[len(gaps) - 1], excess + last.end - last.start - 1
             gaps.truncate(len(gaps) - 1)
-            candidate, hidden = last + 1, hidden - (phrases[last].end - phrases[last].start - 1)
+            pair.tried.truncate(len(gaps))
         else:
             return
 
@@ -243,7 +265,7 @@ def _extract(shard: Text, row: int, limits: Limits, pair: Sentence, found: Found
             whole = pair.phrases[index]
             if whole.end - whole.start <= limits.max_phrase_words:
                 write_rule(shard, row, pair, whole, found)
-            if whole.tight or limits.loose_rules:
+            if limits.max_gaps and (whole.tight or limits.loose_rules):
                 _write_rules_with_gaps(shard, row, pair, whole, limits, found)
         row += 1
     return row

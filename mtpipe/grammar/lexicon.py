@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from mtpipe.core.arrays import F32, F64, I32, I64, U8, map_arrays, rows_of, save_arrays, to_numpy
-from mtpipe.core.hashing import empty_slots, find_slot, same_rows
+from mtpipe.core.hashing import empty_slots, find_slot, same_values
 from mtpipe.core.jit import bare_inline, kernel
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.stretches import Stretches
@@ -88,19 +88,28 @@ def _hashed(keys: I64, probabilities: F32) -> tuple[I64, F32]:
 
 
 def lexical_weights(rules: Compact, lexicon: Lexicon) -> LexicalWeights:
-    rows, sides, links = Stretches.of(rules.rows), rules.part(HEADER, TARGET), rules.part(LINKS)
-    products, unlinked = _weigh(rows, sides, links, lexicon)
+    products, unlinked = _weigh(Stretches.of(rules.rows), lexicon)
     return LexicalWeights(*np.log(products).astype(np.float32), *unlinked[::-1])
 
 
+@bare_inline
+def _is_relabelled(rows: Stretches, row: int) -> bool:
+    """Whether a rule has the sides and the links of the one before it."""
+    at, before = starts(rows, row), rows.starts[row - 1]
+    length, links = at[LINKS + 1] - at[HEADER], at[LINKS] - at[HEADER]
+    if length != rows.ends[row - 1] - before or not same_values(rows.values, at[HEADER], before, at[LHS] - at[HEADER]):
+        return False
+    return same_values(rows.values, at[LINKS], before + links, length - links)
+
+
 @kernel
-def _weigh(rows: Stretches, sides: Stretches, links: Stretches, lexicon: Lexicon) -> tuple[F64, U8]:
+def _weigh(rows: Stretches, lexicon: Lexicon) -> tuple[F64, U8]:
     """Each word counts with its mean probability given the words that it is linked to, or else given NULL."""
     products, unlinked = np.empty((2, len(rows.starts))), np.empty((2, len(rows.starts)), np.uint8)
     sums, linked = np.zeros((2, _LONGEST)), np.zeros((2, _LONGEST), np.int32)  # for target words, then source words
     for row in range(len(rows.starts)):
         at = starts(rows, row)
-        if row and same_rows(sides, row, row - 1) and same_rows(links, row, row - 1):  # another labelling
+        if row and _is_relabelled(rows, row):
             for side in range(2):
                 products[side, row], unlinked[side, row] = products[side, row - 1], unlinked[side, row - 1]
             continue

@@ -71,7 +71,9 @@ def write_rules(path: Path, tables: Iterable[RuleTable]) -> None:
     first = next(groups)
     integers = [field.name for field in first.schema if pa.types.is_integer(field.type)]
     options = FAST_PARQUET | {
-        "compression": {name: "none" if name in integers else "lz4" for name in first.column_names},
+        "compression": {
+            name: "none" if name in integers or name.startswith("lex_") else "lz4" for name in first.column_names
+        },
         "column_encoding": dict.fromkeys(integers, "DELTA_BINARY_PACKED"),
     }
     with pq.ParquetWriter(made(path), first.schema, **options) as writer:

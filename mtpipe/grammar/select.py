@@ -20,7 +20,7 @@ from mtpipe.grammar.piles import Key
 from mtpipe.grammar.totals import gap_labels, source, target
 
 DEMERIT = "demerit"  # a column: lower for a better translation, and the same for all its labellings
-_HIGHEST = 2**31 - 1
+_HIGHEST = 2**30 - 1
 _LABEL_BASE = 1_048_583  # a prime above any label's id
 
 
@@ -78,7 +78,9 @@ def _source_ranks(rules: Compact, source_of_row: I32) -> tuple[I32, int]:
     row_of_source = np.full(source_of_row.max(initial=0) + 1, -1)
     row_of_source[source_of_row] = np.arange(len(source_of_row))
     used, ranks = np.flatnonzero(row_of_source >= 0), np.zeros(len(row_of_source), np.int32)
-    ranks[used] = ranks_of(order_by(*columns_of(source(rules).take(row_of_source.take(used)).copied())))
+    ranks[used] = ranks_of(
+        order_by(*columns_of(source(Compact(rules.rows, {}).take(row_of_source.take(used))).copied()))
+    )
     return ranks.take(source_of_row), len(used)
 
 

@@ -4,22 +4,23 @@ from hypothesis import strategies as st
 
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.stretches import Stretches
-from mtpipe.core.varints import LOWEST, expand, squeeze
+from mtpipe.core.varints import expand, squeeze
+from mtpipe.core.vectors import LOWEST
 
-EDGES = [0, *((1 << bits) - less for bits in (8, 16, 24) for less in (0, 1))]
-VALUES = st.integers(LOWEST, 2**31 - 1) | st.sampled_from([edge + LOWEST for edge in EDGES])
-NUMBERS = st.integers(0, 2**62) | st.sampled_from(EDGES)
-ROWS = st.lists(st.tuples(st.lists(VALUES, max_size=9), st.lists(NUMBERS, min_size=4, max_size=4)))
+PLAIN = 0xF000 + LOWEST
+LINKS = st.builds(lambda i, j: i << 16 | j, st.integers(0, 64), st.integers(0, 64))
+SMALL = st.integers(LOWEST, PLAIN) | st.sampled_from([LOWEST, PLAIN - 1, PLAIN]) | LINKS
+VALUES = st.lists(SMALL, max_size=40) | st.lists(SMALL | st.integers(LOWEST, 2**31 - 1), max_size=5)
+NUMBERS = st.integers(0, 2**61 - 1) | st.sampled_from([31, 32, 2**13 - 1, 2**13, 2**61 - 1])
+ROWS = st.lists(st.tuples(VALUES, st.lists(NUMBERS, min_size=4, max_size=4)), max_size=5)
 
 
-def plain(integers):
-    data = b""
-    for first in range(0, len(integers), 4):
-        four = integers[first : first + 4]
-        codes = [sum(value >= 1 << bits for bits in (8, 16, 24)) for value in four]
-        data += bytes([sum(code << 2 * k for k, code in enumerate(codes))])
-        data += b"".join(value.to_bytes((1, 2, 3, 8)[code], "little") for value, code in zip(four, codes, strict=True))
-    return data
+def plain_size(values, numbers):
+    def size(integers):
+        return sum(-(-(integer.bit_length() + 3) // 8) for integer in integers)
+
+    short = all(value < PLAIN or max(divmod(value, 1 << 16)) < 64 for value in values)
+    return size([2 * len(values), *numbers]) + (2 * len(values) if short else size(v - LOWEST for v in values))
 
 
 def squeezed(rows):
@@ -29,8 +30,7 @@ def squeezed(rows):
 
 @given(ROWS)
 def test_each_integer_takes_the_fewest_bytes(rows):
-    expected = [plain([len(row), *numbers]) + plain([value - LOWEST for value in row]) for row, numbers in rows]
-    assert len(squeezed(rows)) == len(b"".join(expected))
+    assert len(squeezed(rows)) == sum(plain_size(*row) for row in rows)
 
 
 @given(ROWS, st.data())
