@@ -7,6 +7,7 @@ import numpy as np
 from mtpipe.core.arenas import Arenas
 from mtpipe.decode.base import MISMATCHES, BaseDecoder
 from mtpipe.decode.chart import Chart
+from mtpipe.decode.labellings import Labellings
 from mtpipe.decode.ranking import Rankings
 from mtpipe.decode.search import search_chart
 from mtpipe.decode.unpack import unpack
@@ -17,13 +18,21 @@ class Decoder(BaseDecoder):
     def _memory(self) -> tuple[Chart, Rankings]:
         return Chart(), Rankings()
 
+    @cached_property
+    def _labellings(self) -> Labellings:
+        return Labellings()
+
+    def _forget_rules(self) -> None:
+        super()._forget_rules()
+        self._labellings.clear()
+
     def searched_features(self) -> list[str]:
         return MISMATCHES if self._grammar.labelled and not self._strict else []
 
     def _search(self) -> None:
         for arenas in self._memory:
             arenas.clear()
-        filled = self._loaded, self._rankings, *self._memory
+        filled = self._loaded, self._rankings, self._labellings, *self._memory
         Arenas.retry(
             lambda: search_chart(self._grammar.packed, self._scorer, self._model, *filled, self._source), *filled
         )

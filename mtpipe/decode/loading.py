@@ -3,7 +3,6 @@
 - When parsing first reaches a node, just its first translations are scored. They are its commonest, and the best of
   them stands for the node in the first pass.
 - All its options are loaded and ranked only if the second pass asks for them, which for most nodes it never does.
-- With strict matching the rules of an option also share their gaps' labels, and options are filed under those labels.
 """
 
 import numpy as np
@@ -26,18 +25,20 @@ from mtpipe.decode.options import (
     promise,
 )
 from mtpipe.decode.ranking import NONE
+from mtpipe.grammar.packed import Packed
 
 _GLANCE = 3  # translations that the first pass looks at
 _JOIN_GAIN = np.float32(0.43)  # about what the language model gains, in base 10, where a good option meets a gap
 
 
 @bare_inline
-def _same_rows(offsets: Arena, values: Arena, row: int, skip: int) -> bool:
-    """Whether a row equals the one before it, apart from their first `skip` values."""
-    length = offsets[row + 1] - offsets[row]
-    same = length == offsets[row] - offsets[row - 1]
-    for at in range(offsets[row] + skip, offsets[row + 1] if same else 0):
-        same &= values[at] == values[at - length]
+def repeats_target(grammar: Packed, rule: int) -> bool:
+    """Whether a rule has the target side of the one before it."""
+    offsets = grammar.target_offsets
+    length = offsets[rule + 1] - offsets[rule]
+    same = length == offsets[rule] - offsets[rule - 1]
+    for at in range(offsets[rule], offsets[rule + 1] if same else 0):
+        same &= grammar.target[at] == grammar.target[at - length]
     return bool(same)
 
 
@@ -88,7 +89,7 @@ def _load_target(known: Translations, rule: int) -> np.float32:
 @bare_inline
 def _end_of_translation(known: Translations, rule: int, limit: int) -> int:
     rule += 1
-    while rule < limit and _same_rows(known.grammar.target_offsets, known.grammar.target, rule, 0):
+    while rule < limit and repeats_target(known.grammar, rule):
         rule += 1
     return rule
 
@@ -123,50 +124,31 @@ def match_at(known: Translations, node: int) -> int:
     return at
 
 
-@bare_inline
-def _load_translation(known: Translations, first: int, end: int) -> None:
-    """Loads and ranks the rules of one target side: as one option, or as one for each labelling of its gaps."""
-    grammar, loaded, search = known.grammar, known.loaded, known.model.search[0]
+@bare_helper
+def load_option(known: Translations, first: int, end: int) -> None:
+    """Adds rules that have one target side to the open directory."""
+    grammar, loaded, labelled = known.grammar, known.loaded, known.model.search[0].labelled
     words, best = _load_target(known, first), np.float32(-np.inf)
     for rule in range(first, end):
-        index, score, key = len(loaded.options) - 1, _rule_score(known, rule), as_int(0)
-        add_rule(loaded, loaded.options[index], rule, score)
+        score = _rule_score(known, rule)
+        add_rule(loaded, loaded.options[len(loaded.options) - 1], rule, score)
         for at in range(grammar.label_offsets[rule], grammar.label_offsets[rule + 1]):
-            loaded.labels.append(grammar.labels[at] if search.labelled else ANY)
-            if search.strict and at > grammar.label_offsets[rule]:
-                key = as_int(mix(key, grammar.labels[at]))
+            loaded.labels.append(grammar.labels[at] if labelled else ANY)
         best = max(best, score)
-        if rule + 1 == end or (search.strict and not _same_rows(grammar.label_offsets, grammar.labels, rule + 1, 1)):
-            ranking.add(known.rankings, key, words + best, index)
-            if rule + 1 < end:
-                loaded.options.append(loaded.options[index])
-                loaded.options[index + 1].first_rule, best = len(loaded.rules), np.float32(-np.inf)
-
-
-@bare_inline
-def _note_gap_labels(known: Translations, directory: Record, gaps: int) -> None:
-    """Copies each list's gap labels side by side, for the search to scan, and makes their place the list's key."""
-    loaded, rankings = known.loaded, known.rankings
-    for index in range(directory.first_list, directory.end_list):
-        rule = loaded.rules[loaded.options[rankings.ranked[rankings.lists[index].first].payload].first_rule]
-        rankings.lists[index].key = len(loaded.labels)
-        for k in range(gaps):
-            loaded.labels.append(loaded.labels[rule.first_label + 1 + k])
+    ranking.add(known.rankings, as_int(ANY), words + best, len(loaded.options) - 1)
 
 
 @bare_helper
 def options_of(known: Translations, index: int) -> int:
-    """The directory of a match's options."""
-    match, strict = known.loaded.matches[index], known.model.search[0].strict
+    """The directory of a match's options, which has one list."""
+    match = known.loaded.matches[index]
     if match.directory == NONE:
         stored = known.grammar.nodes[match.node]
-        match.directory = ranking.begin(known.rankings, as_int(stored.rules if strict else 1))
+        match.directory = ranking.begin(known.rankings, as_int(1))
         first, limit = stored.first_rule, stored.first_rule + stored.rules
         while first < limit:
             end = _end_of_translation(known, first, limit)
-            _load_translation(known, first, end)
+            load_option(known, first, end)
             first = end
         ranking.finish(known.rankings)
-        if strict:
-            _note_gap_labels(known, known.rankings.directories[match.directory], stored.gaps)
     return as_int(match.directory)

@@ -14,6 +14,7 @@ from mtpipe.core.jit import bare_helper, bare_inline, search_kernel
 from mtpipe.decode import ranking
 from mtpipe.decode.chart import Chart, cell_at
 from mtpipe.decode.cubes import Effort, add_cube, fill, rank_items
+from mtpipe.decode.labellings import Labellings, labellings_of, options_with
 from mtpipe.decode.loading import options_of
 from mtpipe.decode.opening import ANYWHERE, FIRST_SPAN, NEVER, WHOLE_INPUT
 from mtpipe.decode.options import BEGIN, END, FIRST_GLUE, GLUE, TOP, Model, Options, Source, Translations, reset
@@ -24,6 +25,7 @@ from mtpipe.lm.state import Scorer
 
 _WIDER = 3  # the pop limit's factor for glued prefixes and the whole input, which are few and matter most
 _THRIFT = 4  # a slack of one beam divides the pop limit by e to this power
+_STRICT_THRIFT = 2  # the first pass is blind to labels, so it is trusted less where they must match
 _FEWEST = 3  # pops that even a hopeless span may have
 _HOPELESS = 2  # a slack of so many beams leaves no beam
 
@@ -34,37 +36,38 @@ def _any_list(ranked: Rankings, directory: int) -> int:
 
 
 @bare_helper
-def _add_cubes(known: Translations, chart: Chart, ranked: Rankings, index: int) -> None:
-    """Queues a cube for each list of the dotted rule's options whose gaps can all be filled."""
+def _add_cubes(known: Translations, table: Labellings, chart: Chart, ranked: Rankings, index: int) -> None:
+    """Queues a dotted rule's cube or, if matching is strict, one for each labelling whose gaps can all be filled."""
     dotted = holder = chart.dotted[index]
-    labels, gaps = known.loaded.labels, as_int(dotted.gaps)
+    match, gaps = as_int(dotted.match), as_int(dotted.gaps)
     fillers = chart.sides.new(gaps)  # each gap's directory
     for k in range(gaps - 1, -1, -1):
         chart.sides[fillers + k], holder = chart.cells[holder.filler].items, chart.dotted[max(holder.previous, 0)]
         if chart.sides[fillers + k] == NONE:
             return
-    directory, strict = (
-        known.rankings.directories[options_of(known, as_int(dotted.match))],
-        known.model.search[0].strict,
-    )
-    for options in range(directory.first_list, directory.end_list):
-        first_label, possible = known.rankings.lists[options].key, True
-        for k in range(gaps if strict else 0):
-            possible &= ranking.may_have(ranked, chart.sides[fillers + k], labels[first_label + k])
+    if not (gaps and known.model.search[0].strict):
+        for at in range(fillers, fillers + gaps):
+            chart.sides[at] = _any_list(ranked, as_int(chart.sides[at]))
+        add_cube(known, chart, ranked, _any_list(known.rankings, options_of(known, match)), index, gaps)
+        return
+    found = labellings_of(known, table, match)
+    for group in range(found.first, found.end):
+        first_label, possible = found.first_label + (group - found.first) * gaps, True
+        for k in range(gaps):
+            possible &= ranking.may_have(ranked, chart.sides[fillers + k], table.labels[first_label + k])
         for k in range(gaps if possible else 0):
-            items = chart.sides[fillers + k]
-            side = ranking.find(ranked, items, labels[first_label + k]) if strict else _any_list(ranked, items)
+            side = ranking.find(ranked, chart.sides[fillers + k], table.labels[first_label + k])
             chart.sides.append(side)
             possible &= side != NONE
         if possible:
-            add_cube(known, chart, ranked, as_int(options), index, gaps)
+            add_cube(known, chart, ranked, options_with(known, table, match, table.groups[group]), index, gaps)
 
 
 @bare_inline
 def _effort(search: Record, start: int, end: int, slack: np.float32, pops: int, opening: np.float32) -> Effort:
-    share = slack / search.beam
+    share, thrift = slack / search.beam, _STRICT_THRIFT if search.strict else _THRIFT
     beam = np.float32(search.beam * max(0, 1 - share / _HOPELESS))
-    return Effort(start, end, min(pops, _FEWEST + round(pops * np.exp(-_THRIFT * share))), beam, opening, False)
+    return Effort(start, end, min(pops, _FEWEST + round(pops * np.exp(-thrift * share))), beam, opening, False)
 
 
 @bare_helper
@@ -75,7 +78,7 @@ def _pop_items(known: Translations, chart: Chart, ranked: Rankings, effort: Effo
 
 
 @bare_helper
-def _fill_cell(known: Translations, chart: Chart, ranked: Rankings, start: int, end: int) -> None:
+def _fill_cell(known: Translations, table: Labellings, chart: Chart, ranked: Rankings, start: int, end: int) -> None:
     search, first_item = known.model.search[0], len(chart.items)
     cell = chart.cells[cell_at(search, start, end)]
     if end - start == len(chart.prefixes) - 1:
@@ -87,11 +90,11 @@ def _fill_cell(known: Translations, chart: Chart, ranked: Rankings, start: int, 
         if dotted.match != NONE:
             slack = cell.slack + (cell.inside - best_through(known, dotted))
             if not search.multi_pass or slack <= search.beam or end - start == 1:
-                _add_cubes(known, chart, ranked, as_int(index))
+                _add_cubes(known, table, chart, ranked, as_int(index))
     cell.items = _pop_items(known, chart, ranked, effort)
     if cell.end_dotted > cell.end_matches and chart.dotted[cell.end_matches].match != NONE:
         for _ in range(search.max_chain):
-            _add_cubes(known, chart, ranked, as_int(cell.end_matches))
+            _add_cubes(known, table, chart, ranked, as_int(cell.end_matches))
             cell.items = _pop_items(known, chart, ranked, effort)
         cell.items = rank_items(known, chart, ranked, first_item, effort.beam)
 
@@ -113,6 +116,7 @@ def search_chart(
     model: Model,
     loaded: Options,
     rankings: Rankings,
+    table: Labellings,
     chart: Chart,
     ranked: Rankings,
     source: Source,
@@ -132,7 +136,7 @@ def search_chart(
     for end in range(last + 1):
         earliest = max(0, end - search.max_span)
         for start in range(end - 1, earliest - 1, -1):
-            _fill_cell(known, chart, ranked, start, end)
+            _fill_cell(known, table, chart, ranked, start, end)
         for start in range(earliest, end):
             prefix = as_int(chart.prefixes[start].items)
             piece = _any_list(ranked, chart.cells[cell_at(search, start, end)].items)
