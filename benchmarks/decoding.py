@@ -30,6 +30,8 @@ class Point(NamedTuple):
 
 def _trained(corpus: Corpus, kind: str) -> Corpus:
     corpus = corpus.having(f"grammar.kind={kind}", "decode.preset=plain")
+    if kind == "ghkm":  # exported glue has no rule for a whole sentence
+        corpus = corpus.having("decode.weights.top=0")
     corpus.run("tune")
     return corpus
 

@@ -8,8 +8,13 @@ if TYPE_CHECKING:
     from mtpipe.core.errors import InputError as InputError
     from mtpipe.core.errors import MtpipeError as MtpipeError
     from mtpipe.evaluate.metrics import score_files as score_files
+    from mtpipe.evaluate.rule_quality import score_rules as score_rules
+    from mtpipe.grammar.ghkm.derivation import minimal_derivation as minimal_derivation
     from mtpipe.model.export import export as export
     from mtpipe.model.export import read_rules as read_rules
+    from mtpipe.model.lookup import Rule as Rule
+    from mtpipe.model.lookup import RuleBook as RuleBook
+    from mtpipe.model.lookup import find_rules as find_rules
     from mtpipe.model.tagging import SourceTagger as SourceTagger
     from mtpipe.model.tagging import Tagging as Tagging
     from mtpipe.model.translator import Translation as Translation
@@ -38,7 +43,10 @@ _MODULES = {
     "align.quality": ("score_alignments",),
     "core.errors": ("InputError", "MtpipeError"),
     "evaluate.metrics": ("score_files",),
+    "evaluate.rule_quality": ("score_rules",),
+    "grammar.ghkm.derivation": ("minimal_derivation",),
     "model.export": ("export", "read_rules"),
+    "model.lookup": ("Rule", "RuleBook", "find_rules"),
     "model.tagging": ("SourceTagger", "Tagging"),
     "model.translator": ("Translation", "Translator"),
     "syntax.parser": ("Parser",),

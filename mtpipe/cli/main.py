@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from mtpipe.cli import clean, cluster, compare, data, export, parse, run, score, status, tag, translate
+from mtpipe.cli import clean, cluster, compare, data, export, parse, rules, run, score, status, tag, translate
 from mtpipe.core.errors import InputError, MtpipeError
 
 _NEW_OBJECTS = 100_000  # between collections; at the default, they take a fifth of the time of importing
@@ -23,7 +23,7 @@ app = App(
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(run.demo, run.train, run.run, run.submit, status.status, cluster.logs, cluster.cancel, clean.clean),
-    *(translate.translate, compare.compare, export.export, tag.tag),
+    *(translate.translate, compare.compare, export.export, rules.rules, tag.tag),
     *(parse.parse, parse.train_parser, parse.train_tagger),
 )
 for _place, _command in enumerate(_COMMANDS):

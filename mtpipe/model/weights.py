@@ -7,6 +7,7 @@ from mtpipe.core.errors import InputError
 from mtpipe.decode.base import MISMATCHES
 from mtpipe.unknown.features import WEIGHTS as _FOR_OFFERS
 
+_FURTHER_SHARE = 0.3
 # Rounded from what tuning gives on the dev sets of Urdu and Japanese.
 _DEFAULTS = {
     "lm": 1.0,
@@ -25,7 +26,6 @@ _DEFAULTS = {
     "closing_gap_moves": -0.5,
     "is_glue_rule": -0.5,
     "pass_through": -6.0,
-    "top": 2.0,
     "lattice": 1.0,
     "distortion": -0.2,
     **{f"{side}_{way}": 0.4 for side in ("previous", "next") for way in ("monotone", "swap", "discontinuous")},
@@ -46,10 +46,33 @@ _FOR_LABELS = {
     "mismatch": -1.8,
     "reordering_mismatch": -0.5,
 }
+_FOR_FRAGMENTS = {
+    "given_fragment": 0.3,
+    "given_lhs": -0.1,
+    "rareness": -1.5,
+    "shape_rareness": -1.0,
+    "rule_count": -0.3,
+    "is_constituent": 0.0,
+    "is_purely_lexical": -1.0,
+    "is_reordering": 0.0,
+    "reordered_constituents": 0.5,
+    "opening_gap_moves": 0.0,
+    "closing_gap_moves": 0.0,
+    "inner_nodes": -0.2,
+    "has_no_link": -1.5,
+    "is_unary": -1.0,
+    "is_glue_rule": -1.0,
+    "top": 1.5,
+    "syntax_lm": 0.05,
+}
 
 
 def default_weights(names: list[str]) -> dict[str, float]:
     defaults = _DEFAULTS | _FOR_OFFERS | (_FOR_LABELS if "shape_given_source" in names else {})
+    defaults |= _FOR_FRAGMENTS if "given_fragment" in names else {}
+    further = [name for name in names if name.startswith("lm_") and name not in defaults]
+    if further:  # they take a share of the first model's weight
+        defaults |= dict.fromkeys(further, _FURTHER_SHARE / len(further)) | {"lm": 1 - _FURTHER_SHARE}
     return {name: defaults.get(name, 0.0) for name in names}
 
 

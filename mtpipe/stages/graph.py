@@ -51,7 +51,12 @@ STAGES = (
     ),
     Stage("aggregate", ("extract",), ()),
     Stage("estimate", ("aggregate", "prepare/text", "prepare/vocab"), (*_keys("grammar", Pruning), "data.encoding")),
-    Stage("pack", ("estimate",), ("unknown",), (("unknown.learns", (*_PAIRS, "prepare/mono", "align")),)),
+    Stage(
+        "pack",
+        ("estimate",),
+        ("unknown",),
+        (("unknown.learns", (*_PAIRS, "prepare/mono", "align")), ("trains_syntax_lm", (*_PAIRS, "parse"))),
+    ),
     Stage("tune", (*_MODEL, "prepare/dev"), ("tune", *_keys("decode", Search), "evaluate.brevity")),
     Stage("decode", (*_MODEL, "tune/weights", "prepare/test"), ("decode",)),
     Stage("evaluate", ("prepare/test", "decode"), ("target", "data.tokenized", "evaluate")),

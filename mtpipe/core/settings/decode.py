@@ -8,7 +8,7 @@ from pydantic import Field, FiniteFloat, model_validator
 from mtpipe.core.settings.base import Section
 
 PLAIN = {"matching": "strict", "pass_through": "all", "unknown_label": "X", "max_chain": 0}
-PLAIN |= {"unknown": "copy", "mbr": 0, "sparse": 0}
+PLAIN |= {"unknown": "copy", "mbr": 0, "sparse": 0, "syntax_nbest": 0}
 
 
 class Search(Section):
@@ -45,6 +45,9 @@ class Search(Section):
     )
     sparse: int = Field(
         0, ge=0, le=200, description="Give this many of the commonest target words, and of labels, a feature each."
+    )
+    syntax_nbest: int = Field(
+        100, ge=0, le=10_000, description="The syntax language model ranks this many best trees again; 0 turns it off."
     )
     max_length: int = Field(
         200, ge=1, le=1000, description="Longer lines are translated in pieces of at most this size."

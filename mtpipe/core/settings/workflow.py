@@ -31,5 +31,9 @@ class Settings(Section):
     evaluate: Evaluate = Field(default_factory=Evaluate)
 
     @property
+    def trains_syntax_lm(self) -> bool:
+        return self.grammar.kind == "ghkm" and self.decode.syntax_nbest > 0
+
+    @property
     def needs_trees(self) -> bool:
         return self.grammar.needs_trees or self.align.needs_trees
