@@ -79,7 +79,7 @@ def test_a_minimal_derivation_rebuilds_its_pair(pair):
 
 def test_how_a_composed_rule_prints():
     tree = "(VP (VBD said) (SBAR (IN that) (S (VB go))))"
-    rules = as_text(count_rules([tree], [["说", ",", "走"]], [[(0, 0), (2, 2)]], Ghkm()))
+    rules = as_text(count_rules([tree], [["说", ",", "走"]], [[(0, 0), (2, 2)]], Ghkm(unary=True)))
     assert 'VP(VBD("said") SBAR(IN("that") x0:S)) -> "说" "," x0' in rules
 
 
