@@ -94,7 +94,7 @@ def read_rules(workdir: PathLike) -> Iterator["pandas.DataFrame"]:
             | {"links": link_text(rules.links)}
             | columns
         ).to_pandas()
-        for rules, columns in stored.buckets()
+        for rules, columns, _ in stored.buckets()
     )
 
 

@@ -163,10 +163,10 @@ def test_a_phrase_table_with_its_reordering_table(tmp_path, both):
         files["reordering"] = "".join(line.rsplit(" ", 3)[0] + "\n" for line in files["reordering"].splitlines())
     (tmp_path / "plain").write_text(ARPA.format(s="'s"))
     lm = kenlm.Model(str(tmp_path / "plain")).score("Jo 's cat hoy") * LN_10
-    [found] = mtpipe.Translator.load(written(tmp_path, files)).nbest("el gato de Jo hoy", 1)
+    [found] = mtpipe.Translator.load(written(tmp_path, files)).nbest("gato de Jo hoy", 1)
     reordering = 0.3 * math.log(0.7) + 0.2 * math.log(0.4) + both * (0.5 * math.log(0.1) + 0.6 * math.log(0.8))
     assert (found.text, found.features["distortion"]) == ("Jo 's cat hoy", 1 + 3 + 2)
-    assert found.score == pytest.approx(lm + 0.5 * math.log(0.125) - 4 * 0.25 + 4 * 0.75 - 10 - 0.3 + reordering)
+    assert found.score == pytest.approx(lm + 0.5 * math.log(0.125) - 3 * 0.25 + 4 * 0.75 - 10 - 0.3 + reordering)
     monotone = written(tmp_path, files, "moses.ini", "6", "0")
     assert mtpipe.Translator.load(monotone).translate("el gato de Jo hoy") == "cat Jo 's hoy"
 

@@ -3,7 +3,7 @@
 import gzip
 import os
 import subprocess
-from itertools import islice
+from itertools import groupby, islice
 
 import pytest
 
@@ -62,8 +62,9 @@ def test_the_peer_gives_the_same_translations_and_scores(peers, request, tmp_pat
     weights = translator.weights
     constant = 0 if toolkit == "cdec" or variant == "phrase" else weights["is_glue_rule"] + 2 * weights["word_count"]
     expected = translator.nbest((folder / "input").read_text().splitlines(), 5)
-    for line, own in zip((model / "best").read_text().splitlines(), expected, strict=True):
-        _, text, _, score = line.split("|||")[:4]
+    lists = groupby((line.split("|||") for line in (model / "best").read_text().splitlines()), lambda line: line[0])
+    for (_, found), own in zip(lists, expected, strict=True):  # Moses2's phrase search gives one more than is asked for
+        _, text, _, score = next(found)[:4]
         assert float(score) - constant == pytest.approx(own[0].score, abs=1e-3)
         tied = [one.text for one in own if one.score > own[0].score - 1e-3]
         assert " ".join(read_word(word, toolkit) for word in text.split()) in tied
