@@ -100,7 +100,6 @@ def export_model(
             max_span=search.max_span,
             pop_limit=search.pop_limit,
             distortion_limit=search.distortion_limit,
-            has_properties=one_score,
         )
         for name, lines in configs.files(exported).items():
             (folder / name).write_bytes("".join(f"{line}\n" for line in lines).encode())
@@ -134,7 +133,7 @@ def _write_grammar(
                 total = sum(weight * features[name].astype(np.float64) for name, weight in weights.rules.items())
                 features = {_ONE_SCORE: np.asarray(total / _SCALE, np.float32)}
             if phrases:
-                texts = [phrase_lines(writer, table, features, one_score), reordering_lines(writer, table)]
+                texts = [phrase_lines(writer, table, features), reordering_lines(writer, table)]
             else:
                 texts = [writer.lines(table.rules, features, zeros=False)]
             for file, lines in zip(files, texts, strict=True):

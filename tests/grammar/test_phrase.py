@@ -26,7 +26,9 @@ def brute_force(corpus, limit):
             around = {"previous": ((start - 1, first - 1), (end, first - 1)), "next": ((end, last), (start - 1, last))}
             for side, (straight, crossed) in around.items():
                 ways = {(True, False): "monotone", (False, True): "swap"}
-                counts[pair, f"seen_{side}_{ways.get((straight in corners, crossed in corners), 'discontinuous')}"] += 1
+                counts[
+                    pair, f"{side}_{ways.get((straight in corners, crossed in corners), 'discontinuous')}_count"
+                ] += 1
     return counts
 
 

@@ -13,7 +13,8 @@ from mtpipe.decode.phrase.stacks import LIMITS, Choices, Stacks
 from mtpipe.decode.phrase.unpack import unpack
 from mtpipe.grammar.phrase.reordering import DISTORTION, POPS_PER_LIMIT, REORDERING
 
-KNOBS = {"gap": 0.0, "inherited": 0.0, "stretch": 1.2, "margin": 0.05, "keep": 1.0}
+_GAP_LOSS = 1  # in LM nats
+_MOST_POPS = 1 << 24  # which bounds the hash tables
 
 
 class PhraseDecoder(BaseDecoder):
@@ -31,10 +32,8 @@ class PhraseDecoder(BaseDecoder):
         self._limits = limits = np.zeros(1, LIMITS)
         limits["reordering"] = [weights.get(name, 0) for name in REORDERING]
         limits["distortion"] = weights.get(DISTORTION, 0)
-        limits["pops"] = math.ceil(effort * POPS_PER_LIMIT * self._settings.pop_limit)
-        for name, value in KNOBS.items():
-            limits[name] = value
-        limits["gap"] *= self._unit
+        limits["pops"] = min(math.ceil(effort * POPS_PER_LIMIT * self._settings.pop_limit), _MOST_POPS)
+        limits["gap"] = -_GAP_LOSS * self._unit
 
     def _search(self) -> None:
         self._memory[1].clear()

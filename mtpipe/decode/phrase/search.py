@@ -13,7 +13,7 @@ import numpy as np
 from mtpipe.core import heap
 from mtpipe.core.arrays import Record, as_int
 from mtpipe.core.hashing import mix
-from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
+from mtpipe.core.jit import bare_helper, bare_inline, search_kernel
 from mtpipe.decode.chart import IMPOSSIBLE
 from mtpipe.decode.options import BEGIN, END, Model, Options, Source, Translations, reset
 from mtpipe.decode.phrase.moves import add_gap, add_moves, coverage_after, is_free, new_coverage, step
@@ -24,6 +24,7 @@ from mtpipe.grammar.packed import Packed
 from mtpipe.grammar.phrase.reordering import DISCONTINUOUS, MONOTONE, SWAP
 from mtpipe.lm.state import Scorer, copy_state, join, new_state, signature
 
+_DEEPER, _LEAST_BEAM = 1.5, 0.05  # the next beam: so many times a full stack's depth, plus this share of the widest
 _MOST_RECENT = 1 << 16
 _NOWHERE = -TAIL  # a position that no phrase ends at
 
@@ -119,15 +120,14 @@ def _open(stacks: Stacks, kept: Choices, limits: Record, index: int, floor: np.f
 
 
 @bare_inline
-def _take(known: Translations, kept: Choices, stacks: Stacks, candidate: Record, first: int) -> np.float32:
-    """Makes a candidate's arc, and returns what the language model gained."""
+def _take(known: Translations, kept: Choices, stacks: Stacks, candidate: Record, first: int) -> None:
+    """Makes a candidate's arc."""
     move, choice = stacks.moves[candidate.move], kept.choices[candidate.choice]
     before = as_int(stacks.hypotheses[candidate.tail].context)
     context = _context_after(known, stacks, before, known.loaded.options[choice.option])
     head, gain = _head_of(stacks, move, candidate.choice, choice, context, first), stacks.contexts[context].gain
     arc = _add_arc(stacks, candidate.tail, head, candidate.score + choice.score[candidate.orientation] + gain)
     arc.choice, arc.span, arc.orientation, arc.jump = candidate.choice, move.span, candidate.orientation, candidate.jump
-    return np.float32(gain)
 
 
 @bare_helper
@@ -153,10 +153,10 @@ def _fill(
                 _open(stacks, kept, limits, as_int(~index), np.float32(floor), first_coverage)
             continue
         candidate, pops = stacks.candidates[index], pops + 1
-        gain = _take(known, kept, stacks, candidate, first)
+        _take(known, kept, stacks, candidate, first)
         candidate.choice += 1
         if candidate.choice < stacks.spans[stacks.moves[candidate.move].span].end_choice:
-            priority = _priority(stacks, kept, candidate) + limits.inherited * gain
+            priority = _priority(stacks, kept, candidate)
             if priority >= floor:
                 heap.push(stacks.queue, stacks.queue.new(1), priority, index)
     return np.float32(np.inf)
@@ -201,7 +201,7 @@ def _begin(known: Translations, stacks: Stacks, limits: Record) -> None:
     made.score = made.outlook = made.onward[0] = made.onward[1] = made.onward[2] = 0
 
 
-@bare_kernel
+@search_kernel
 def search_stacks(
     grammar: Packed,
     lm: Scorer,
@@ -227,8 +227,8 @@ def search_stacks(
         if stack:
             first, first_coverage = len(stacks.hypotheses), len(stacks.coverages)
             depth = _fill(known, kept, stacks, limits, stacks.nodes[stack], beam)
-            beam = min(widest, np.float32(limits.stretch * max(depth, np.float32(0)) + limits.margin * widest))
-        _gather(stacks, first, np.float32(beam * limits.keep))
+            beam = min(widest, np.float32(_DEEPER * max(depth, np.float32(0)) + _LEAST_BEAM * widest))
+        _gather(stacks, first, beam)
         for coverage in range(first_coverage, len(stacks.coverages)):
             if stacks.coverages[coverage].members != NONE:
                 add_moves(stacks, kept, limits, coverage, stack, beam)

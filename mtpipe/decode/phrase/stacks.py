@@ -28,7 +28,6 @@ LIMITS = np.dtype(
         ("reordering", np.float32, 6),  # weights
         ("distortion", np.float32),
         ("gap", np.float32),  # what a gap is expected to lose in the reordering model
-        *_fields(np.float32, "inherited stretch margin keep"),
         ("max_jump", np.int32),
         ("pops", np.int32),
     ]

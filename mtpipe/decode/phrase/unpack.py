@@ -8,7 +8,7 @@ its node. A hypothesis' best arc loses exactly nothing, because its score is add
 import numpy as np
 
 from mtpipe.core.arrays import Record
-from mtpipe.core.jit import bare_inline, bare_kernel
+from mtpipe.core.jit import bare_inline, search_kernel
 from mtpipe.decode.features import Origins
 from mtpipe.decode.options import END, Options
 from mtpipe.decode.phrase.spans import reordering
@@ -62,7 +62,7 @@ def _write_edge(
     out.first_symbol.append(len(out.symbols))
 
 
-@bare_kernel
+@search_kernel
 def unpack(
     grammar: Packed, loaded: Options, kept: Choices, stacks: Stacks, margin: np.float32, out: Forest, origins: Origins
 ) -> None:

@@ -51,7 +51,6 @@ class Exported(NamedTuple):
     max_span: int
     pop_limit: int
     distortion_limit: int
-    has_properties: bool  # the phrase table has the reordering model too
 
 
 GRAMMAR, GLUE, LM, WEIGHTS = "grammar", "glue", "lm.binary", "weights"

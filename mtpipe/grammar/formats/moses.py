@@ -5,6 +5,7 @@ Moses2 has no feature for words that the LM lacks, so its glue table scores thos
 """
 
 import math
+from collections.abc import Callable
 
 from mtpipe.grammar.formats.exported import GLUE, GRAMMAR, LM, WEIGHTS, Exported, Files, Weights
 from mtpipe.grammar.formats.spelling import GOAL
@@ -13,7 +14,7 @@ CONFIG = "moses.ini"
 COMMAND = "moses -f {config}"
 UNKNOWN_PENALTY = -100
 _NO_LIMIT = 1_000_000  # 0 does not mean that everywhere
-_GLUE_2, PROBING = "glue.moses2", "probing"
+_GLUE_2, _PROBING = "glue.moses2", "probing"
 Sections = dict[str, list[str] | list[int]]
 
 
@@ -34,11 +35,19 @@ def weight_lines(weights: Weights, moses2: bool = False) -> list[str]:
     )
 
 
-def probing_command(model: Exported, option: str, table: str) -> str:
-    return (
-        f"# First run: CreateProbingPT {option} --log-prob --num-scores {len(model.weights.rules)} "
-        f"--input-pt {model.path(table)} --output-dir {model.path(PROBING)}"
+def configs(
+    model: Exported, config: Callable[[Exported, str, str, bool], list[str]], table: str, probing_options: str
+) -> Files:
+    """For Moses, and for Moses2 with the table as text and as a binary."""
+    make_probing = (
+        f"# First run: CreateProbingPT {probing_options}--log-prob --num-scores {len(model.weights.rules)} "
+        f"--input-pt {model.path(table)} --output-dir {model.path(_PROBING)}"
     )
+    return {
+        CONFIG: config(model, "PhraseDictionaryMemory", table, False),
+        "moses2.ini": config(model, "PhraseDictionaryMemory", table, True),
+        "moses2-probing.ini": [make_probing, *config(model, "ProbingPT", _PROBING, True)],
+    }
 
 
 def table_line(model: Exported, kind: str, number: int, scores: int, table: str) -> str:
@@ -60,11 +69,7 @@ def config_of(model: Exported, added_score: float, sections: Sections) -> list[s
 
 
 def files(model: Exported) -> Files:
-    in_memory, probing = ("PhraseDictionaryMemory", GRAMMAR), ("ProbingPT", PROBING)
-    return {
-        CONFIG: _config(model, *in_memory, moses2=False),
-        "moses2.ini": _config(model, *in_memory, moses2=True),
-        "moses2-probing.ini": [probing_command(model, "--scfg", GRAMMAR), *_config(model, *probing, moses2=True)],
+    return configs(model, _config, GRAMMAR, "--scfg ") | {
         GLUE: _glue(model, scores=2),
         _GLUE_2: _glue(model, scores=3),
         WEIGHTS: weight_lines(model.weights),

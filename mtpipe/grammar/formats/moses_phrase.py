@@ -30,25 +30,17 @@ def _pairs(writer: RuleWriter, table: RuleTable) -> list[pa.Array | str]:
     return [writer.side(table.rules, "source"), " ||| ", writer.side(table.rules, "target"), " |||"]
 
 
-def _orientations(table: RuleTable) -> list[pa.Array]:
-    return exponentials(table.columns[name] for name in LOG_PROBABILITIES)
-
-
-def phrase_lines(
-    writer: RuleWriter, table: RuleTable, features: Mapping[str, NDArray[Any]], with_reordering: bool = False
-) -> pa.Array:
-    """`with_reordering` adds the property that CreateProbingPT takes a pair's orientations from."""
+def phrase_lines(writer: RuleWriter, table: RuleTable, features: Mapping[str, NDArray[Any]]) -> pa.Array:
     columns, counts = table.columns, []
     if "count" in columns:
         totals = (columns["count"] / np.exp(columns[name].astype(float)) for name in ("given_target", "given_source"))
         counts = [numbers(" ", np.rint(count).astype(np.int64)) for count in (*totals, columns["count"])]
-    ending = [" ||| ||| {{LexRO", *_orientations(table), "}}"] if with_reordering else []
     scores, links = exponentials(features.values()), link_text(table.rules.links)
-    return concatenated(*_pairs(writer, table), *scores, " ||| ", links, " |||", *counts, *ending)
+    return concatenated(*_pairs(writer, table), *scores, " ||| ", links, " |||", *counts)
 
 
 def reordering_lines(writer: RuleWriter, table: RuleTable) -> pa.Array:
-    return concatenated(*_pairs(writer, table), *_orientations(table))
+    return concatenated(*_pairs(writer, table), *exponentials(table.columns[name] for name in LOG_PROBABILITIES))
 
 
 def weight_lines(weights: Weights, moses2: bool = False) -> list[str]:
@@ -58,22 +50,16 @@ def weight_lines(weights: Weights, moses2: bool = False) -> list[str]:
 
 
 def files(model: Exported) -> Files:
-    in_memory, probing = ("PhraseDictionaryMemory", PHRASE_TABLE), ("ProbingPT", moses.PROBING)
-    text, within = f"path={model.path(REORDERING_TABLE)}", model.has_properties
-    make_probing = moses.probing_command(model, f"--num-lex-scores {WIDTH * within}", PHRASE_TABLE)
     copies = [word for word, unknown in model.copies.items() if not unknown]
-    return {
-        CONFIG: _config(model, *in_memory, text, moses2=False),
-        "moses2.ini": _config(model, *in_memory, text, moses2=True),
-        "moses2-probing.ini": [make_probing, *_config(model, *probing, "property-index=0" if within else text, True)],
+    return moses.configs(model, _config, PHRASE_TABLE, "") | {
         _COPIES: [f"{word} ||| {word} ||| {math.e:.9g} ||| 0-0" for word in copies],
         WEIGHTS: weight_lines(model.weights),
     }
 
 
-def _config(model: Exported, kind: str, table: str, reordering: str, moses2: bool) -> list[str]:
+def _config(model: Exported, kind: str, table: str, moses2: bool) -> list[str]:
     options = f"num-features={WIDTH} type=wbe-msd-bidirectional-fe-allff input-factor=0 output-factor=0"
-    own = ["Distortion", f"LexicalReordering name=LexicalReordering0 {options} {reordering}"]
+    own = ["Distortion", f"LexicalReordering name=LexicalReordering0 {options} path={model.path(REORDERING_TABLE)}"]
     if moses2:
         own.append(moses.table_line(model, "PhraseDictionaryMemory", 1, 1, _COPIES))
     sections: moses.Sections = {

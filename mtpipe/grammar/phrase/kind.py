@@ -7,15 +7,23 @@ from mtpipe.grammar.phrase.reordering import COUNTS, log_probabilities
 from mtpipe.grammar.rules import Columns, RuleTable
 
 # Moses' four, in its order, then the others that say something of a rule with no gap and no label.
-_FEATURES = [
-    *("given_target", "lex_given_target", "given_source", "lex_given_source"),
-    *("rareness", "source_rareness", "target_rareness", "length_balance"),
-    *("rule_count", "word_count", "unaligned_source", "unaligned_target"),
-]
+_FIRST = ("given_target", "lex_given_target", "given_source", "lex_given_source")
+_FURTHER = (
+    "rareness",
+    "source_rareness",
+    "target_rareness",
+    "length_balance",
+    "rule_count",
+    "word_count",
+    "unaligned_",
+    "seen_",
+    "in_corpus_",
+)
 
 
 def _features(table: RuleTable, common: Columns, totals: Totals) -> Columns:
-    return {name: common[name] for name in _FEATURES} | log_probabilities(table.columns)
+    names = [*_FIRST, *(name for name in common if name.startswith(_FURTHER))]
+    return {name: common[name] for name in names} | log_probabilities(table.columns)
 
 
 KIND = Kind(extract, features=_features, totalled=tuple(COUNTS))

@@ -12,7 +12,7 @@ from mtpipe.grammar.rules import UNSCORED, Columns
 MONOTONE, SWAP, DISCONTINUOUS = range(3)
 PREVIOUS, NEXT, WIDTH = 0, 3, 6  # where each direction's orientations start in a pair's row, and where it ends
 REORDERING = [f"{side}_{way}" for side in ("previous", "next") for way in ("monotone", "swap", "discontinuous")]
-COUNTS = [f"seen_{name}" for name in REORDERING]
+COUNTS = [f"{name}_count" for name in REORDERING]
 LOG_PROBABILITIES = [UNSCORED + name for name in REORDERING]
 DISTORTION = "distortion"  # the feature that counts the words that jumps pass over
 POPS_PER_LIMIT = 10  # a stack's pops, for each one of `decode.pop_limit`: it holds all that covers so many words
