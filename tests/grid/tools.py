@@ -40,7 +40,7 @@ def alive(processes):
 
 
 def assert_same_results(workdir, other):
-    for stage in NAMES:
+    for stage in NAMES[1:]:  # prepare notes where its input files are
         one, two = (contents(folder / "latest" / stage) for folder in (workdir, other))
         del one["_manifest.json"], two["_manifest.json"]  # it has the times
         assert one and one == two, stage

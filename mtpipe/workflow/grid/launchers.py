@@ -1,7 +1,9 @@
 """Starting and stopping worker jobs: through a batch system, or on SSH hosts."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -62,12 +64,20 @@ class _Session(Process):
         try:
             self.connection = await asyncssh.connect(name, connect_timeout=_LOGIN_S, keepalive_interval=60, **options)
             self.proc = await self.connection.create_process(
-                "bash -s", input=script, stdout=log, stderr=asyncssh.STDOUT
+                "bash -s", input=script, stdout=log.open("wb", buffering=0), stderr=asyncssh.STDOUT
             )
         except (asyncssh.Error, OSError, ValueError) as error:
             reason = str(error) or "it does not answer"
             raise queues.QueueError(f"Cannot log in to {host}: {reason}. `ssh {host}` must work unasked.") from None
+        self.ended = asyncio.create_task(self.proc.wait_closed())
         await self.start()
+
+    async def close(self) -> None:
+        """A job that gets no signal, from an older server, still ends when the scheduler does."""
+        with suppress(OSError):  # it has ended
+            self.proc.terminate()
+        self.proc = None  # or Dask would kill it before it has cleared up
+        await super().close()
 
 
 class Hosts:
@@ -89,7 +99,7 @@ class Hosts:
         return f"{job} on {host}"
 
     def states(self) -> dict[str, str]:
-        self._close([name for name, session in self._sessions.items() if session.proc.is_closing()])
+        self._close([name for name, session in self._sessions.items() if session.ended.done()])
         return dict.fromkeys(self._sessions, "starting")
 
     def cancel(self, ids: Iterable[str]) -> None:
@@ -98,11 +108,5 @@ class Hosts:
         self._close(ids)
 
     def _close(self, ids: Iterable[str]) -> None:
-        async def close(session: _Session) -> None:
-            if session.proc.is_closing():
-                await session.proc.wait()  # for the end of its log
-                session.proc = None
-            await session.close()
-
         for name in self._sessions.keys() & set(ids):
-            self._sync(close, self._sessions.pop(name))
+            self._sync(self._sessions.pop(name).close)
