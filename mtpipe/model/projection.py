@@ -2,9 +2,10 @@
 
 A source span is a candidate for a kind in three ways:
 - a rule of the derivation covers it, and has that graft on its left-hand side;
-- it is a word that the grammar lacks, in a gap that has the graft;
+- it is a word that was copied or spelt, in a gap that has the graft;
 - it lies among one rule's own words, and the grammar's rules that translate it into a stretch of that rule's target
-  words mostly have the graft. A long rule hides the nodes inside it, and this finds them again.
+  words mostly have the graft. A long rule hides the nodes inside it, and this finds them again. For a word that
+  was copied or spelt, all the rules that it has alone count.
 
 Of candidates that overlap, the one with more target words wins, and then the one with fewer source words, which leaves
 out a name's postposition. Then the derivation's own label wins.
@@ -119,7 +120,7 @@ def _vote(grammar: Packed, labels: Labels, node: int, whole: int, start: int, en
         found.mass[kind] = 0
     first, best, top = grammar.nodes[node].first_rule, PLAIN, 0.0
     for rule in range(first, first + grammar.nodes[node].rules):
-        if _is_part(grammar, rule, whole):
+        if whole < 0 or _is_part(grammar, rule, whole):
             kind = _kind(grammar, labels, rule, 0)
             chance = np.exp(grammar.features[rule * labels.columns + labels.column])
             found.mass[kind] += chance
@@ -137,7 +138,7 @@ def _project(grammar: Packed, labels: Labels, derivation: Derivation, found: _Ca
     for start in range(len(derivation.source)):
         owner, node = found.owner[start], as_int(ROOT)
         for end in range(start + 1, len(derivation.source) + 1):
-            if owner == _NONE or derivation.rules[owner] < 0 or found.owner[end - 1] != owner:
+            if owner == _NONE or found.owner[end - 1] != owner:
                 break
             node = word_child(grammar, node, as_int(derivation.source[end - 1]))
             if node == NO_NODE:

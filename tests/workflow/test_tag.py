@@ -92,9 +92,9 @@ def slow_candidates(grammar, kinds, derivation):
     found, column = {}, grammar.feature_names.index("given_source")
     for start, end in product(range(len(source) + 1), repeat=2):
         owners = {over(word, word + 1)[-1] for word in range(start, end)}
-        if len(owners) == 1 and (whole := rules[owners.pop()]) >= 0:
-            mass = Counter({0: 0})
-            for rule in (rule for rule in rules_of(source[start:end]) if spelt(rule) in spelt(whole)):
+        if len(owners) == 1:
+            mass, whole = Counter({0: 0}), rules[owners.pop()]
+            for rule in (rule for rule in rules_of(source[start:end]) if whole < 0 or spelt(rule) in spelt(whole)):
                 mass[kinds[side("labels", "label_offsets", rule)[0]]] += np.exp(grammar.features([rule])[0, column])
             found[start, end] = max(mass, key=mass.get)
     parents = [max((up for up in over(*span) if up < at), default=None) for at, span in enumerate(spans)]
