@@ -63,9 +63,15 @@ def decode(
 
 
 @app.command
-def start(common: Common, *, kind: Kind = "hiero", sentences: int = 500) -> None:
-    """From the command to the first translation, against decoders whose grammar is filtered to so many sentences."""
-    decoding.start_up(common.corpus, kind, common.peers, sentences)
+def start(common: Common, *, kind: Kind = "hiero", patience: float = 20) -> None:
+    """From the command to the first translation with the whole model, against moses and cdec.
+
+    Parameters
+    ----------
+    patience
+        Stop a peer once it has taken so many times as long as mtpipe.
+    """
+    decoding.start_up(common.corpus, kind, common.peers, patience)
 
 
 @app.command
@@ -99,9 +105,9 @@ def tokenize(file: Path, language: str, /) -> None:
 
 
 @app.command
-def scale(common: Common, *, copies: int = 10) -> None:
-    """Each stage's time and memory on renamed copies of the corpus, and on one."""
-    growth.with_data(common.corpus, copies)
+def scale(common: Common, *, copies: int = 10, stages: tuple[str, ...] = ()) -> None:
+    """Time and memory of these stages, or of all, on renamed copies of a tokenised corpus, and on one."""
+    growth.with_data(common.corpus, copies, stages)
 
 
 @app.command

@@ -1,6 +1,7 @@
 """Running decoders over a pipe, a line at a time, so that loading and translating are timed apart."""
 
 import re
+import select
 import shutil
 import subprocess
 import time
@@ -22,12 +23,21 @@ class Running:
     def __init__(self, process: "subprocess.Popen[str]") -> None:
         self._process = process
 
-    def translate(self, line: str) -> str:
-        assert self._process.stdin and self._process.stdout
+    def send(self, line: str) -> None:
         print(line, file=self._process.stdin, flush=True)
+
+    def wait(self, limit: float | None = None) -> str:
+        """The next line of output, or nothing if the limit in seconds comes first."""
+        assert self._process.stdout
+        if not select.select([self._process.stdout], [], [], limit)[0]:
+            return ""
         if not (answer := self._process.stdout.readline()):
-            raise SystemExit(f"{self._process.args} ended without translating: {line}")
+            raise SystemExit(f"{self._process.args} ended without translating.")
         return answer
+
+    def translate(self, line: str) -> str:
+        self.send(line)
+        return self.wait()
 
     def cpu_s(self) -> float:
         return float(sum(psutil.Process(self._process.pid).cpu_times()[:2]))
@@ -43,11 +53,12 @@ def started(command: list[str], folder: Path) -> Iterator[Running]:
             process.kill()
 
 
-def first_translation(command: list[str], folder: Path, line: str) -> float:
-    """Wall seconds, from starting the program."""
+def first_translation(command: list[str], folder: Path, line: str, limit: float | None = None) -> float:
+    """Wall seconds from starting the program, until it answers or the limit is reached."""
     begun = time.perf_counter()
     with started(command, folder) as decoder:
-        decoder.translate(line)
+        decoder.send(line)
+        decoder.wait(limit)
         return time.perf_counter() - begun
 
 
@@ -80,8 +91,10 @@ def _build_probing_table(folder: Path, peers: list[Path]) -> bool:
 
 
 @contextmanager
-def exported_peers(corpus: Corpus, text: Path, folders: list[Path], one_score: bool = True) -> Iterator[list[Peer]]:
-    """The decoders that can be found, each with the corpus' model filtered to the text.
+def exported_peers(
+    corpus: Corpus, text: Path | None, folders: list[Path], names: tuple[str, ...] = ("Moses2", "Moses", "cdec")
+) -> Iterator[list[Peer]]:
+    """The decoders that can be found, each with the corpus' model filtered to the text, if there is one.
 
     One score a rule is the form that they load and decode fastest.
     """
@@ -92,10 +105,10 @@ def exported_peers(corpus: Corpus, text: Path, folders: list[Path], one_score: b
         ("Moses", "moses", f"-f moses.ini {_MOSES}"),
         ("cdec", "cdec", "-c cdec.ini --quiet -k 1 --cubepruning_pop_limit"),
     ):
-        if not (program := find_peer(name.lower(), folders)):
+        if name not in names or not (program := find_peer(name.lower(), folders)):
             continue
         if not (folder := root / toolkit).exists():
-            mtpipe.export(corpus.workdir, "model", folder, format=toolkit, filter=text, one_score=one_score)
+            mtpipe.export(corpus.workdir, "model", folder, format=toolkit, filter=text, one_score=True)
         if name == "Moses2" and not _build_probing_table(folder, folders):
             name, options = "Moses2 in memory", options.replace("-probing", "")
         peers.append(Peer(name, program, options, folder))

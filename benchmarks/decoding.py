@@ -100,16 +100,15 @@ def _match(corpus: Corpus, lines: tuple[str, ...], work: str, name: str, peer: P
         print_row(f"{work}, rules loaded", cpu_seconds(translator.translate, lines), {name: peer.cpu_s})
 
 
-def start_up(corpus: Corpus, kind: str, peers: list[Path], sentences: int) -> None:
-    """mtpipe opens its whole model, and the peers one that is filtered to some test sentences."""
+def start_up(corpus: Corpus, kind: str, peers: list[Path], patience: float) -> None:
     corpus = _trained(corpus, kind)
-    lines, work = corpus.held_out(sentences), f"{corpus.name} {kind} first translation, wall"
-    command = [*MTPIPE, "translate", str(corpus.workdir)]
-    own = median(first_translation(command, Path.cwd(), lines[0]) for _ in range(3))
+    (line,), work = corpus.held_out(1), f"{corpus.name} {kind} first translation, wall"
+    own = median(first_translation([*MTPIPE, "translate", str(corpus.workdir)], Path.cwd(), line) for _ in range(3))
     print_row(work, own, {})
-    with exported_peers(corpus, write_lines(corpus.folder / "input", lines), peers, one_score=False) as decoders:
+    with exported_peers(corpus, None, peers, ("Moses", "cdec")) as decoders:
         for peer in decoders:
-            print_row(work, own, {peer.name: first_translation(peer.command(200), peer.folder, peer.lines()[0])})
+            seconds = first_translation(peer.command(200), peer.folder, line, patience * own)
+            print_row(work, own, {peer.name: seconds}, "stopped while loading" if seconds >= patience * own else "")
 
 
 def by_length(corpus: Corpus, words: int) -> None:

@@ -2,28 +2,34 @@
 
 import shutil
 import time
+from collections.abc import Iterator
 
 import psutil
 
-from benchmarks.corpus import Corpus, renamed_copies
+from benchmarks.corpus import Corpus, renamed_copies, write_lines
 from benchmarks.measuring import MTPIPE, print_row
 from mtpipe.text.pipeline import SIDES
+from mtpipe.text.reading import read_lines
 
-_FROM_TEXT, _FROM_LINKS = ("prepare", "align", "lm"), ("extract", "aggregate", "estimate", "pack")
+_FROM_TEXT = ("prepare", "parse", "align", "lm")
+_FROM_LINKS = ("extract", "aggregate", "estimate", "pack", "tune", "decode")
 
 
-def with_data(corpus: Corpus, copies: int) -> None:
+def with_data(corpus: Corpus, copies: int, wanted: tuple[str, ...]) -> None:
     """The grammar is given copies of the links and trees, so that it grows just as the text does."""
     columns, kind = corpus.columns(), f"grammar.kind={corpus.settings.grammar.kind}"
     text = {side: columns[side] for side in SIDES}
-    for stages, given, ends in ((_FROM_TEXT, text, ("align", "lm")), (_FROM_LINKS, columns, ("pack",))):
+    for group, given in ((_FROM_TEXT, text), (_FROM_LINKS, columns)):
+        if not (stages := tuple(name for name in group if name in (wanted or group))):
+            continue
+        ends = stages if given is text else stages[-1:]
         reports, drivers = [], []
         for count in (1, copies):
             renamed = {
                 key: lines * count if key == "alignments" else renamed_copies(lines, count, key == "trees")
                 for key, lines in given.items()
             }
-            copied = corpus.derived(f"times-{count}", renamed, kind)
+            copied = corpus.derived(f"times-{count}", renamed, kind, *_held_out(corpus))
             if not reports:
                 _run_watched(copied, ends)  # compiles the kernels
             drivers.append(_run_watched(copied, ends))
@@ -35,7 +41,19 @@ def with_data(corpus: Corpus, copies: int) -> None:
             memory = f"largest worker {many['peak_mb']} MB, from {one['peak_mb']}"
             print_row(f"{corpus.name} times {copies}, {name}", many["cpu_s"], {}, f"{growth} | {memory}")
         print(f"{corpus.name} times {copies}, driver | {drivers[1]:.0f} MB, from {drivers[0]:.0f}", flush=True)
-    print(f"{corpus.name} times {copies}, rules", *(f"{report['grammar']['rules']:,}" for report in reports), sep=" | ")
+        if "estimate" in stages:
+            print(f"{corpus.name} times {copies}, rules", *(f"{r['grammar']['rules']:,}" for r in reports), sep=" | ")
+
+
+def _held_out(corpus: Corpus) -> Iterator[str]:
+    """Overrides that give a copy the dev and test sets, with the words of its first part."""
+    for name in ("dev", "test"):
+        given = getattr(corpus.settings.data, name)
+        source, reference = (
+            write_lines(corpus.folder / f"{name}.{side}", renamed_copies(list(read_lines(file)), 1))
+            for side, file in zip(SIDES, (given.source, given.references[0]), strict=True)
+        )
+        yield f'data.{name}={{ source = "{source}", references = ["{reference}"] }}'
 
 
 def _run_watched(corpus: Corpus, ends: tuple[str, ...]) -> float:
