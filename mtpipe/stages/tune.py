@@ -1,6 +1,7 @@
 """Decodes the dev set and optimises the weights over all k-best lists so far, until dev BLEU stops rising."""
 
 import logging
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mtpipe.core.arrays import F32, offsets_of, to_numpy
+from mtpipe.core.arrays import F32, I64, offsets_of, to_numpy
 from mtpipe.core.files import write_json
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.evaluate import Brevity
@@ -26,7 +27,7 @@ from mtpipe.tune import optimise
 from mtpipe.tune.pool import Pool
 
 Weights = dict[str, float]
-ROUGH_ROUNDS, ROUGH_EFFORT = 3, 0.25  # the first weights are far off, so a share of the pop limit will do
+EFFORTS = (0.25, 0.25, 0.25, 0.5)  # shares of the pop limit, by round: weights need less search than translations
 LEAST_GAIN = 0.05  # of BLEU, for a round to count as a rise
 
 
@@ -66,14 +67,27 @@ def _starting_weights(out: Path, model: Model) -> Weights:
     return complete_weights(opened(model).feature_names, model.files.starting_weights(), {})
 
 
+class _References(NamedTuple):
+    tokens: pa.ListArray
+    first: I64  # each sentence's first reference
+
+
+@lru_cache(256)
+def _encoded(shard: Shard, model: Model) -> tuple[Batch, _References]:
+    """What no weight changes, which a worker keeps from round to round."""
+    loaded, references = opened(model), shard.read("references")
+    tokens = loaded.text.target_tokens([line for lines in references for line in lines])
+    first = offsets_of(np.array([len(lines) for lines in references]))
+    return loaded.encode(shard.read("source")), _References(tokens, first)
+
+
 def _decode(out: Path, shard: Shard, model: Model, now: Round) -> list[float]:
     """Adds this round's k-best lists to the shard's pool, and returns the statistics of their best translations."""
-    loaded = opened(model)
-    batch = loaded.encode(shard.read("source"))
-    effort = ROUGH_EFFORT if now.number < min(ROUGH_ROUNDS, now.settings.rounds - 1) else 1
+    loaded, (batch, references) = opened(model), _encoded(shard, model)
+    effort = EFFORTS[-1 if now.number + 1 == now.settings.rounds else min(now.number, len(EFFORTS) - 1)]
     lists = [loaded.decode(pieces, now.weights, now.settings.nbest, effort) for pieces in batch.lines]
     offsets = offsets_of(np.array([len(found.score) for found in lists]))
-    statistics = _statistics(lists, shard.read("references"), loaded, batch, now)
+    statistics = _statistics(lists, references, loaded, batch, now)
     pool = Pool(offsets, np.concatenate([found.features for found in lists]), statistics)
     if now.number:
         pool = Pool.merge([Pool.load(now.scratch / _pool_name(shard, now.number - 1)), pool])
@@ -81,12 +95,10 @@ def _decode(out: Path, shard: Shard, model: Model, now: Round) -> list[float]:
     return list(statistics[offsets[:-1]].sum(axis=0).tolist())
 
 
-def _statistics(
-    lists: list[Hypotheses], references: list[list[str]], model: LoadedModel, batch: Batch, now: Round
-) -> F32:
+def _statistics(lists: list[Hypotheses], references: _References, model: LoadedModel, batch: Batch, now: Round) -> F32:
     """BLEU's statistics, with the words of the hypotheses and of the references numbered afresh."""
     ids = pa.array(np.concatenate([found.words.values for found in lists])).dictionary_encode()
-    expected = model.text.target_tokens([line for lines in references for line in lines])
+    expected = references.tokens
     used = pa.array(model.spell(ids.dictionary.to_pylist(), batch), pa.string())
     words = pa.concat_arrays([used, expected.flatten().cast(pa.string())])
     numbers = to_numpy(
@@ -97,7 +109,7 @@ def _statistics(
         Ragged(offsets_of(lengths), numbers[to_numpy(ids.indices, np.int32)]),
         np.repeat(np.arange(len(lists), dtype=np.int32), [len(found.score) for found in lists]),
         Ragged(offsets_of(lengths_of(expected)), numbers[len(used) :]),
-        offsets_of(np.array([len(lines) for lines in references])),
+        references.first,
         now.brevity,
     )
 
