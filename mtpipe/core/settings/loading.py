@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.settings.base import Section, resolve
+from mtpipe.core.settings.fitting import fitted_defaults
 from mtpipe.core.settings.named import with_manifests
 from mtpipe.core.settings.workflow import Settings
 
@@ -132,20 +133,8 @@ def load_workflow(path: Path, overrides: Overrides = ()) -> Workflow:
         settings = validated(Settings, own, origin, text, root)
         if not (settings.data.train or settings.model.config):
             raise InputError(f"{origin}: the key data.train is missing or empty. Add it, or model.config.")
-        if settings.grammar.needs_trees and not (settings.model.config or _has_trees(settings)):
-            remedy = "Give trees with a corpus, or set parse.model or parse.command"
-            if "kind" in settings.grammar.model_fields_set:
-                raise InputError(f"{path}: a {settings.grammar.kind} grammar needs {settings.target} trees. {remedy}.")
-            notes.append(f"There is no source of {settings.target} trees, so the grammar is Hiero. {remedy} for SAMT.")
-            own = overridden(own, {"grammar.kind": "hiero"})
-        lacking = settings.grammar.graft.lacking(settings.target, any(c.entities for c in settings.data.train))
-        own = overridden(own, {f"grammar.graft.{name}": False for name in lacking})
+        own = overridden(own, fitted_defaults(settings, str(path), notes))
         for extra in range(experiment.seeds):
             seeded = overridden(own, {"tune.seed": settings.tune.seed + extra})
             systems[f"{name}{SEED_MARK}{extra}" if extra else name] = validated(Settings, seeded, origin, text, root)
     return Workflow(path.absolute(), changes, systems, list(dict.fromkeys(notes)))
-
-
-def _has_trees(settings: Settings) -> bool:
-    given = any(c.trees or (c.supertags and settings.grammar.kind == "ccg") for c in settings.data.train)
-    return given or settings.parse.available(settings.target)

@@ -1,6 +1,8 @@
 """All the settings of one system."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from mtpipe.core.settings.align import Align
 from mtpipe.core.settings.base import Section
@@ -29,6 +31,12 @@ class Settings(Section):
     decode: Decode = Field(default_factory=Decode)
     tune: Tune = Field(default_factory=Tune)
     evaluate: Evaluate = Field(default_factory=Evaluate)
+
+    @model_validator(mode="after")
+    def _mira_tunes_sparse_features(self) -> Self:
+        if self.decode.sparse and self.tune.method == "mert":
+            raise ValueError("MERT cannot tune so many features as decode.sparse adds; use MIRA, or leave them out")
+        return self
 
     @property
     def trains_syntax_lm(self) -> bool:
