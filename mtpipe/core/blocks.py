@@ -15,28 +15,43 @@ import numpy as np
 
 from mtpipe.core.arrays import I64, U8, offsets_of
 from mtpipe.core.files import made, read_parts
+from mtpipe.core.jit import bare_kernel
 
 FILE_BYTES = 1 << 25  # about the most that a sender holds before it writes a file
 _HEADER = 128  # NumPy's, for one dimension of any length
-_Blocks = tuple[memoryview, list[int]]  # bytes, and where each block of them starts
+_Blocks = tuple[U8, I64]  # bytes, and where each block of them starts
 
 
 class Bucket(NamedTuple):
     size: int
-    chunks: Callable[[], Iterable[bytes]]  # may be called again
+    chunks: Callable[[], Iterable[U8]]  # may be called again
 
 
-def _write(path: Path, sizes: I64, chunks: Iterable[bytes]) -> int:
+def _write(path: Path, sizes: I64, chunks: Iterable[U8]) -> int:
     edges = 8 * (len(sizes) + 1) + offsets_of(sizes)
     with made(path).open("wb", buffering=1 << 20) as file:
         np.lib.format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": (int(edges[-1]),)})
         file.write(edges.data)
-        file.writelines(chunks)
+        file.writelines(chunk.data for chunk in chunks)
         return file.tell()
 
 
-def _join(parts: Sequence[_Blocks], bucket: int) -> list[bytes]:
-    return [b"".join([data[edges[bucket] : edges[bucket + 1]] for data, edges in parts])]
+def _joined(parts: Sequence[_Blocks], buckets: int) -> _Blocks:
+    """Each bucket's blocks end to end."""
+    edges = sum((edges for _, edges in parts), np.zeros(buckets + 1, np.int64))
+    joined, places = np.empty(edges[-1], np.uint8), edges.copy()
+    for data, own in parts:
+        _deal(np.frombuffer(data.data.toreadonly(), np.uint8), own, places, joined)
+    return joined, edges
+
+
+@bare_kernel
+def _deal(data: U8, edges: I64, places: I64, joined: U8) -> None:
+    for bucket in range(len(edges) - 1):
+        block, to = data[edges[bucket] : edges[bucket + 1]], joined[places[bucket] :]
+        for k in range(len(block)):
+            to[k] = block[k]
+        places[bucket] += len(block)
 
 
 class Sender:
@@ -48,7 +63,7 @@ class Sender:
         self._files: dict[str, int] = {}
 
     def send(self, data: U8, edges: I64) -> None:
-        """Bucket b gets `data[edges[b] : edges[b + 1]]`."""
+        """Bucket b gets `data[edges[b] : edges[b + 1]]`, and the first edge is 0."""
         self._held.append((data, edges))
         if sum(data.nbytes + edges.nbytes for data, edges in self._held) >= self._limit:
             self.finish()
@@ -56,40 +71,36 @@ class Sender:
     def finish(self) -> dict[str, int]:
         """Writes what it holds, and returns the size of each file so far, by name."""
         if self._held:
-            name, sizes = (
-                f"{self._name}-{len(self._files)}.npy",
-                np.diff([edges for _, edges in self._held]).sum(axis=0),
-            )
-            parts, self._held = [(data.data, edges.tolist()) for data, edges in self._held], []
-            self._files[name] = _write(self._folder / name, sizes, (_join(parts, b)[0] for b in range(len(sizes))))
+            (data, edges), name = _joined(self._held, len(self._held[0][1]) - 1), f"{self._name}-{len(self._files)}.npy"
+            self._held, self._files[name] = [], _write(self._folder / name, np.diff(edges), [data])
         return self._files
 
 
-def _read_bytes(file: Any, start: int, end: int) -> bytes:
+def _read_bytes(file: Any, start: int, end: int) -> U8:
     file.seek(_HEADER + start)
-    return bytes(file.read(end - start)) if end > start else b""
+    return np.frombuffer(file.read(end - start) if end > start else b"", np.uint8)
 
 
 def _read_edges(file: Any, first: int, end: int) -> I64:
-    return np.frombuffer(_read_bytes(file, 8 * first, 8 * (end + 1)), np.int64)
+    return _read_bytes(file, 8 * first, 8 * (end + 1)).view(np.int64)
 
 
 def _read_blocks(file: Any, first: int, end: int) -> _Blocks:
     edges = _read_edges(file, first, end)
-    return memoryview(_read_bytes(file, int(edges[0]), int(edges[-1]))), (edges - edges[0]).tolist()
+    return _read_bytes(file, int(edges[0]), int(edges[-1])), edges - edges[0]
 
 
-def _stream(paths: Sequence[Path], edges: I64, limit: int) -> Iterator[bytes]:
-    held = bytearray()
+def _stream(paths: Sequence[Path], edges: I64, limit: int) -> Iterator[U8]:
+    held, room = [], limit
     for path, (start, end) in zip(paths, edges.tolist(), strict=True):
         while start < end:
-            stop = min(end, start + limit - len(held))
-            held += read_parts([path], partial(_read_bytes, start=start, end=stop))[0]
-            start = stop
-            if len(held) == limit:
-                yield bytes(held)
-                held.clear()
-    yield bytes(held)
+            if not room:
+                yield np.concatenate(held)
+                held, room = [], limit
+            size = min(end - start, room)
+            held += read_parts([path], partial(_read_bytes, start=start, end=start + size))
+            start, room = start + size, room - size
+    yield np.concatenate(held)
 
 
 def _edges(paths: Sequence[Path], buckets: range) -> I64:
@@ -101,14 +112,16 @@ def read_buckets(paths: Sequence[Path], buckets: range, limit: int) -> Iterator[
     """These buckets in order. As many as fit in `limit` bytes are read together."""
     edges, first = _edges(paths, buckets), 0
     reached = (edges - edges[:, :1]).sum(axis=0)
-    sizes = np.diff(reached).tolist()
     while first < len(buckets):
         end = int(np.searchsorted(reached, reached[first] + limit, "right")) - 1
         if end == first:
-            yield Bucket(sizes[first], partial(_stream, paths, edges[:, first : first + 2], limit))
+            yield Bucket(
+                int(reached[end + 1] - reached[end]), partial(_stream, paths, edges[:, first : first + 2], limit)
+            )
         else:
-            parts = read_parts(paths, partial(_read_blocks, first=buckets.start + first, end=buckets.start + end))
-            yield from (Bucket(size, partial(_join, parts, k)) for k, size in enumerate(sizes[first:end]))
+            read = partial(_read_blocks, first=buckets.start + first, end=buckets.start + end)
+            data, starts = _joined(read_parts(paths, read), end - first)
+            yield from (Bucket(len(block), partial(list, [block])) for block in np.split(data, starts[1:-1]))
         first = max(end, first + 1)
 
 

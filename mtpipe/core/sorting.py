@@ -97,10 +97,13 @@ def _ranges(rows: Stretches, openings: I64, bounds: Stretches, bound_openings: I
             half = count >> 1
             low, count = low + half * (bound_openings[np.uint64(low + half)] < openings[row]), count - half
         low += bound_openings[low] < openings[row]
-        while low < len(bound_openings) and bound_openings[low] == openings[row]:
-            if _precedes(rows, row, bounds, low):
-                break
-            low += 1
+        high = len(bound_openings) if low < len(bound_openings) and bound_openings[low] == openings[row] else low
+        while low < high:
+            middle = (low + high) >> 1
+            if bound_openings[middle] > openings[row] or _precedes(rows, row, bounds, middle):
+                high = middle
+            else:
+                low = middle + 1
         ranges[row] = low
     return ranges
 

@@ -7,7 +7,7 @@
   are stored as numbers are. The lowest bit of the length tells which.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,9 +33,10 @@ def squeeze(rows: Stretches, numbers: Sequence[NDArray[Any]], order: I32) -> tup
     return data[: offsets[-1]].copy(), offsets
 
 
-def expand(data: bytes, columns: int) -> tuple[Ragged, list[I64], bytes]:
-    """The whole rows, their columns of numbers, and the bytes of a last row that is cut short."""
-    padded = np.append(np.frombuffer(data, np.uint8), np.zeros(_SLACK, np.uint8))
+def expand(chunks: Iterable[U8], columns: int) -> tuple[Ragged, list[I64], U8]:
+    """The whole rows in the chunks, their columns of numbers, and the bytes of a last row that is cut short."""
+    padded = np.concatenate([*chunks, np.zeros(_SLACK, np.uint8)])
+    data = padded[:-_SLACK]
     most = len(data) // (1 + columns) + 1
     offsets, numbers = np.empty(most + 1, np.int64), np.empty((columns, most), np.int64)
     values = np.empty(len(padded), np.int32)

@@ -54,13 +54,14 @@ class Pile(NamedTuple):
         return self.bucket.size <= self.limit
 
     def batches(self) -> Iterator[Compact]:
-        rest = b""
+        rest = np.zeros(0, np.uint8)
         for chunk in self.bucket.chunks():
-            rows, numbers, rest = expand(rest + chunk, len(self.columns))
+            rows, numbers, rest = expand([rest, chunk], len(self.columns))
             yield Compact(rows, dict(zip(self.columns, numbers, strict=True)))
 
     def whole(self) -> Compact:
-        return next(self._replace(bucket=Bucket(0, lambda: [b"".join(self.bucket.chunks())])).batches())
+        rows, numbers, _ = expand(self.bucket.chunks(), len(self.columns))
+        return Compact(rows, dict(zip(self.columns, numbers, strict=True)))
 
     def replaced_by(self, batches: Iterable[Compact]) -> "Pile":
         """A pile of other rules, which are written beside these."""

@@ -70,11 +70,12 @@ def write_rules(path: Path, tables: Iterable[RuleTable]) -> None:
     groups = (table.to_arrow() for table in tables)
     first = next(groups)
     integers = [field.name for field in first.schema if pa.types.is_integer(field.type)]
+    flags = [field.name for field in first.schema if field.type == pa.bool_()]
     options = FAST_PARQUET | {
         "compression": {
             name: "none" if name in integers or name.startswith("lex_") else "lz4" for name in first.column_names
         },
-        "column_encoding": dict.fromkeys(integers, "DELTA_BINARY_PACKED"),
+        "column_encoding": dict.fromkeys(integers, "DELTA_BINARY_PACKED") | dict.fromkeys(flags, "PLAIN"),
     }
     with pq.ParquetWriter(made(path), first.schema, **options) as writer:
         for table in filter(len, chain([first], groups)):

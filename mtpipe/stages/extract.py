@@ -33,7 +33,7 @@ from mtpipe.text.vocabulary import read_words
 
 WORDS_PER_BUCKET = 8_000  # of both sides; they give some 100,000 rules, which is about what the cache holds
 RULES_PER_BUCKET = 150_000
-SAMPLE = 100  # source sides for each of the second shuffle's buckets, to choose them by
+SAMPLE = 40  # source sides for each of the second shuffle's buckets, to choose them by
 
 
 class Plan(NamedTuple):
@@ -106,18 +106,16 @@ def _link_folders(plan: Plan) -> list[Path]:
 def _extract(out: Path, shard: str, plan: Plan) -> dict[str, Any]:
     pairs, labels, samples = Pairs.read(plan.inputs["prepare/pairs"] / shard), _labels(shard, plan), []
     members = [read_links(folder / shard) for folder in _link_folders(plan)]
-    pq.write_table(
-        pa.concat_tables(count_links(pairs, links) for links in members), made(out / SCRATCH / "links" / shard)
-    )
+    linked = pa.concat_tables(count_links(pairs, links) for links in members)
+    pq.write_table(linked, made(out / SCRATCH / "links" / shard))
     extract, trees = kind_named(plan.grammar.kind).extract, partial(_trees, shard, plan)
     batches = chain.from_iterable(extract(Shard(pairs, links, labels, trees), plan.grammar) for links in members)
     counts = {"corpus": int(pairs.corpus[0]), "phrases": 0, "x_phrases": 0}
     sender, chance = RuleSender(out / "rules", Path(shard).stem, plan.buckets), np.random.default_rng(0)
     for rules in batches:
         sender.send(rules, target_bucket(rules, plan.buckets))
-        drawn = chance.integers(
-            max(1, rules.rows.rows), size=chance.poisson(rules.rows.rows * SAMPLE / RULES_PER_BUCKET)
-        )
+        size = rules.rows.rows
+        drawn = chance.integers(max(1, size), size=chance.poisson(size * SAMPLE / RULES_PER_BUCKET))
         samples.append(source(rules.take(drawn)).copied().to_bytes())
         phrases = rules.take(np.flatnonzero(rules.gaps() == 0))
         counts["phrases"] += int(phrases.columns["count"].sum())

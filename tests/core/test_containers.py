@@ -10,7 +10,8 @@ from mtpipe.core.hashing import group
 from mtpipe.core.jit import bare_kernel
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.shuffle import read_bucket, split_rows, write_buckets
-from mtpipe.core.sorting import columns_of, order_by, range_of_rows
+from mtpipe.core.sorting import by_group, columns_of, order_by, range_of_rows, sort_within
+from mtpipe.core.stretches import Stretches, joined
 
 rows = st.lists(st.lists(st.integers(-3, 2), max_size=4), max_size=30)
 
@@ -42,6 +43,37 @@ def test_rows_sort_as_python_sorts_lists(lists, bounds):
     assert order_by(*columns_of(ragged)).tolist() == sorted(range(len(lists)), key=lists.__getitem__)
     ranges = range_of_rows(ragged, Ragged.from_lists(sorted(bounds)))
     assert ranges.tolist() == [sum(bound <= row for bound in bounds) for row in lists]
+
+
+far_apart = st.lists(st.lists(st.sampled_from([-(2**31), -129, -128, 0, 2**21 - 129, 2**21, 2**31 - 1]), max_size=5))
+
+
+@given(far_apart, far_apart)
+def test_ranges_hold_for_any_values(lists, bounds):
+    ranges = range_of_rows(Ragged.from_lists(lists), Ragged.from_lists(sorted(bounds)))
+    assert ranges.tolist() == [sum(bound <= row for bound in bounds) for row in lists]
+
+
+@given(st.lists(st.tuples(st.sampled_from([15, 16, 17, 40]), st.sampled_from([0, 14, 15, 16, 33, 39]))))
+def test_long_rows_differ_in_any_place(marks):
+    lists, numbers = [tuple(int(k == place) for k in range(length)) for length, place in marks], {}
+    assert group(Ragged.from_lists(lists)).of_row.tolist() == [numbers.setdefault(row, len(numbers)) for row in lists]
+
+
+@given(rows, st.randoms())
+def test_groups_sort_by_key_and_then_by_content(lists, chance):
+    groups, keys = (np.array([chance.randrange(3) for _ in lists], np.int64) for _ in range(2))
+    order, firsts = by_group(groups, 3)
+    sort_within(order, firsts, keys, Stretches.of(Ragged.from_lists(lists)))
+    assert order.tolist() == sorted(range(len(lists)), key=lambda row: (groups[row], keys[row], lists[row]))
+
+
+@given(rows)
+def test_joined_rows_sort_as_their_parts_do(lists):
+    parts = lists, lists[::-1]
+    whole = joined(*(Stretches.of(Ragged.from_lists(part)) for part in parts)).to_lists()
+    pairs, places = list(zip(*parts, strict=True)), range(len(lists))
+    assert sorted(places, key=whole.__getitem__) == sorted(places, key=pairs.__getitem__)
 
 
 class Sorter(Arenas):

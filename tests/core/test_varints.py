@@ -25,7 +25,7 @@ def plain_size(values, numbers):
 
 def squeezed(rows):
     values, numbers = Ragged.from_lists(row for row, _ in rows), np.array([n for _, n in rows], int).reshape(-1, 4)
-    return squeeze(Stretches.of(values), list(numbers.T), np.arange(len(rows), dtype=np.int32))[0].tobytes()
+    return squeeze(Stretches.of(values), list(numbers.T), np.arange(len(rows), dtype=np.int32))[0]
 
 
 @given(ROWS)
@@ -35,9 +35,9 @@ def test_each_integer_takes_the_fewest_bytes(rows):
 
 @given(ROWS, st.data())
 def test_rows_come_back_from_bytes_that_are_cut_anywhere(rows, data):
-    whole, rest, found = squeezed(rows), b"", []
+    whole, rest, found = squeezed(rows), np.zeros(0, np.uint8), []
     cut = data.draw(st.integers(0, len(whole)))
     for chunk in whole[:cut], whole[cut:]:
-        values, numbers, rest = expand(rest + chunk, 4)
+        values, numbers, rest = expand([rest, chunk], 4)
         found += zip(values.to_lists(), np.transpose(numbers).tolist(), strict=True)
-    assert found == rows and not rest
+    assert found == rows and not len(rest)

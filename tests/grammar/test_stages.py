@@ -4,8 +4,10 @@ import gzip
 import math
 import random
 import re
+import shutil
 from collections import Counter
 from itertools import islice
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -18,18 +20,27 @@ from mtpipe.grammar.rules import RuleTable
 from mtpipe.stages import extract, rule_shuffle
 from mtpipe.text.vocabulary import read_words
 from tests.grammar import twin
+from tests.prepared import settings_with
 from tests.stage_runner import run_stage
+
+
+def run_stages(folder, texts, corpora=1, **grammar):
+    """The folder of each stage's artifact. Further corpora have just the first lines of the texts."""
+    folder.mkdir(exist_ok=True)
+    corpora = [{name: str(folder / f"{name}-{number}") for name in texts} for number in range(corpora)]
+    for number, files in enumerate(corpora):
+        for name, lines in texts.items():
+            Path(files[name]).write_text("".join(f"{line}\n" for line in (lines[:5] if number else lines)))
+    data = {"train": corpora, "tokenized": True, "shard_words": 150}
+    settings, made = Settings(source="xx", target="en", data=data, grammar=grammar), {}
+    for stage in ("prepare", "parse", "align", "extract", "aggregate", "estimate"):
+        made[stage] = run_stage(stage, settings, folder, **made).path
+    return made
 
 
 def train(folder, texts, **grammar):
     """The rule table as {(source, target, labels): row}, and the lists of words and labels."""
-    folder.mkdir(exist_ok=True)
-    for name, lines in texts.items():
-        (folder / name).write_text("".join(f"{line}\n" for line in lines))
-    data = {"train": [{name: str(folder / name) for name in texts}], "tokenized": True, "shard_words": 150}
-    settings, made = Settings(source="xx", target="en", data=data, grammar=grammar), {}
-    for stage in ("prepare", "parse", "align", "extract", "aggregate", "estimate"):
-        made[stage] = run_stage(stage, settings, folder, **made).path
+    made = run_stages(folder, texts, **grammar)
     table = RuleTable.from_arrow(pa.concat_tables(map(pq.read_table, shards_in(made["estimate"] / "rules"))))
     source, target, labels, links = (list(map(tuple, column.to_lists())) for column in table.rules)
     assert source == sorted(source)
@@ -67,6 +78,10 @@ def test_the_moses_preset_gives_moses_rules_and_counts(shared, tmp_path):
 
 @pytest.fixture(scope="module")
 def corpus():
+    return random_corpus()
+
+
+def random_corpus():
     chance, texts = random.Random(0), {"source": [], "target": [], "alignments": [], "trees": []}
     for _ in range(60):
         source, target = chance.choices("abc", k=chance.randint(2, 5)), chance.choices("xyz", k=chance.randint(2, 5))
@@ -169,3 +184,44 @@ def test_only_the_commonest_labellings_are_kept(corpus, tmp_path):
             sorted((row["count"] for r, row in table.items() if r[:2] == shape), reverse=True) for table in tables
         ]
         assert counts[1] == counts[0][:2]
+
+
+def test_further_features_equal_their_definitions(corpus, tmp_path):
+    groups = ["unlabelled", "smoothed", "count_bins", "corpora", "monotone"]
+    rules, _ = train(tmp_path / "more", corpus, corpora=2, preset="moses", features=groups)
+    plain, _ = train(tmp_path / "plain", corpus, corpora=2, preset="moses")
+    shapes = Counter()
+    for rule, row in rules.items():
+        shapes[rule[:2]] += row["count"]
+    discounts = twin.good_turing(row["count"] for row in rules.values()), twin.good_turing(shapes.values())
+    assert discounts[0](1) < -0.5 and {row["in_corpus_1"] for row in rules.values()} == {False, True}
+    for rule, row in rules.items():
+        seen = shapes[rule[:2]]
+        expected = {
+            **{name: plain[rule][name] + discounts[0](row["count"]) for name in ("given_source", "given_target")},
+            "shape_given_source": plain[rule]["shape_given_source"] + discounts[1](seen),
+            "seen_once": seen == 1,
+            "seen_twice": seen == 2,
+            "seen_3_to_4_times": seen in (3, 4),
+            "seen_5_to_9_times": 5 <= seen <= 9,
+            "in_corpus_0": True,
+            "in_corpus_1": row["count"] > row["count_0"],
+            "is_monotone": [symbol for symbol in rule[1] if symbol < 0] == [~0, ~1],
+        }
+        assert all(math.isclose(row[name], value, abs_tol=1e-4) for name, value in expected.items())
+        assert "is_reordering" not in row and "is_constituent" not in row
+
+
+def test_the_rules_of_several_aligners_are_pooled(corpus, tmp_path):
+    links = {"given": corpus["alignments"], "first": ["0-0"] * len(corpus["alignments"])}
+    made = {name: run_stages(tmp_path / name, corpus | {"alignments": links[name]}, preset="moses") for name in links}
+    for name in links:
+        shutil.copytree(made[name]["align"], tmp_path / "align" / "members" / name)
+    pooled = made["given"] | {"align": tmp_path / "align"}
+    for stage in ("extract", "aggregate", "estimate"):
+        pooled[stage] = run_stage(stage, settings_with(grammar={"preset": "moses"}), tmp_path, **pooled).path
+    *each, both = (
+        pd.read_parquet(one["estimate"] / "rules").set_index(["source", "target", "labels"])["count"].to_dict()
+        for one in (*made.values(), pooled)
+    )
+    assert Counter(each[0]) + Counter(each[1]) == Counter(both)

@@ -89,3 +89,10 @@ def relative_frequency(counts, key):
     for rule, count in counts.items():
         totals[key(*rule)] += count
     return {rule: math.log(count / totals[key(*rule)]) for rule, count in counts.items()}
+
+
+def good_turing(counts):
+    """A function that gives the log of the share of a count that is left."""
+    types = Counter(counts)
+    shares = [((count + 1) * types[count + 1] + 1) / (count * types[count] + 1) for count in range(1, 10)]
+    return lambda count: math.log(min(1, max(shares[:count]))) if count < 10 else 0

@@ -55,7 +55,7 @@ class Pruning(Section):
     min_count: int = Field(1, ge=1, description="Drop rules seen less often than this, after the totals are taken.")
     top_rules: int = Field(30, ge=0, description="Keep this many translations of a source side, by count; 0 keeps all.")
     top_labelings: int = Field(
-        8, ge=0, description="Keep this many labellings of a translation, by count; 0 keeps all."
+        8, ge=0, description="Keep this many labellings of a translation, by count; 0 keeps all. It is 100 for `ghkm`."
     )
     filter_to: tuple[InputFile, ...] = Field((), description="Keep only rules that can apply to these source texts.")
 
@@ -97,6 +97,8 @@ class Grammar(Pruning, Extraction, Labelling):
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("kind") == "ghkm" and not given.get("preset"):
+            return {"top_labelings": 100} | given
         if not isinstance(given, dict) or given.get("preset") not in ("moses", "thrax"):
             return given
         thrax = _THRAX_HIERO if given.get("kind") == "hiero" else _THRAX_SAMT
