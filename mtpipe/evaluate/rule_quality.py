@@ -19,7 +19,7 @@ from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.ghkm import MINIMAL, MOSES_GHKM, Ghkm
 from mtpipe.grammar.compact import FRAGMENT, HEADER
 from mtpipe.grammar.ghkm.extract import extract
-from mtpipe.syntax.binarize import binarize
+from mtpipe.grammar.ghkm.shaping import shaped
 from mtpipe.syntax.parser import Parser
 from mtpipe.syntax.penn import read_trees, split_trees
 from mtpipe.syntax.trees import Nodes, Trees
@@ -90,7 +90,7 @@ def score_rules(
 
 def _match(pairs: Pairs, all_links: list[Ragged], all_trees: list[pa.Table], settings: Ghkm) -> I64:
     """For each pairing: how many rules it gives, and how many of those the first gives too."""
-    joined = binarize(Trees.from_arrow(pa.concat_tables(one.take(pairs.line) for one in all_trees)), settings.binarize)
+    joined = shaped(Trees.from_arrow(pa.concat_tables(one.take(pairs.line) for one in all_trees)), settings)
     offsets, *columns = joined.nodes  # all the sets of trees, so that they number their labels alike
     rows, owners = [], []
     for number, (links, which) in enumerate(product(all_links, range(len(all_trees)))):

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from mtpipe.core.arrays import offsets_of
+from mtpipe.core.arrays import I64, offsets_of
 from mtpipe.decode.base import BaseDecoder, Hypotheses
 from mtpipe.decode.lattice import Lattice
-from mtpipe.grammar.ghkm.output import TreeBuilder, are_sentences
+from mtpipe.grammar.ghkm.output import TreeBuilder
+from mtpipe.grammar.ghkm.shaping import are_sentences
 from mtpipe.grammar.packed import Grammar
 from mtpipe.lm.syntax import FEATURE, FOLDER, SyntaxModel
 from mtpipe.syntax.penn import write_trees
@@ -46,7 +47,7 @@ class TargetTrees:
         return _taken(found, np.argsort(-score, kind="stable")[:k])
 
 
-def _taken(found: Hypotheses, ranks: np.ndarray) -> Hypotheses:
+def _taken(found: Hypotheses, ranks: I64) -> Hypotheses:
     lengths = np.diff(found.first_rule)[ranks]
     first = offsets_of(lengths)
     steps = np.arange(first[-1]) + np.repeat(found.first_rule[ranks] - first[:-1], lengths)

@@ -14,6 +14,9 @@ class Ghkm(Section):
     binarize: Binarization = Field(
         "head", description="Split wide nodes into binary ones first, outwards from the head, or from one end."
     )
+    root: Literal["sentences", "always"] = Field(
+        "sentences", description="Which trees keep their ROOT. Without it, a lone phrase gives rules of its own label."
+    )
     unary: bool = Field(
         False, description="Let a node with the same source span as its parent have rules of its own, and be a gap."
     )
@@ -38,6 +41,7 @@ class Ghkm(Section):
 
 MOSES_GHKM: dict[str, Any] = {
     "binarize": "none",
+    "root": "always",
     "unary": False,
     "max_scope": 3,
     "max_size": 3,
@@ -47,4 +51,6 @@ MOSES_GHKM: dict[str, Any] = {
     "max_source_symbols": MOST_SYMBOLS,
     "max_moved": 0,
 }
-MINIMAL = Ghkm.model_construct(binarize="none", unary=True, max_scope=MOST_GAPS + 1, compose=False, max_moved=0)
+MINIMAL = Ghkm.model_construct(
+    binarize="none", root="always", unary=True, max_scope=MOST_GAPS + 1, compose=False, max_moved=0
+)

@@ -10,12 +10,12 @@ import pyarrow as pa
 from mtpipe.core.errors import InputError
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.ghkm import MINIMAL, MOST_GAPS, MOST_SYMBOLS, Binarization, Ghkm
-from mtpipe.grammar.compact import FRAGMENT, SOURCE, TARGET, Compact
+from mtpipe.grammar.compact import FRAGMENT, SOURCE, TARGET
 from mtpipe.grammar.ghkm.extract import extract
 from mtpipe.grammar.ghkm.fragments import Gap, Names, TreeRule, tree_rule
-from mtpipe.syntax.binarize import binarize
+from mtpipe.grammar.ghkm.shaping import shaped
 from mtpipe.syntax.penn import read_trees
-from mtpipe.syntax.trees import Trees
+from mtpipe.syntax.trees import ROOT
 from mtpipe.text.pairs import LINK_SHIFT, Pairs
 from mtpipe.text.vocabulary import encode
 
@@ -35,7 +35,7 @@ def minimal_derivation(tree: str, source: Sequence[str], links: Links, how: Bina
         for rule, _ in reversed(list(_rules([tree], [source], [links], settings, merge=False))):
             built.append(Derivation(rule, tuple(built.pop() for symbol in rule.source if isinstance(symbol, Gap))))
         (whole,) = built
-        if _source_length(whole) == len(source) and whole.rule.fragment.label == "ROOT":
+        if _source_length(whole) == len(source) and whole.rule.fragment.label == ROOT:
             return whole
     except (IndexError, ValueError):
         pass
@@ -67,29 +67,19 @@ def _rules(
 ) -> Iterator[tuple[TreeRule, int]]:
     trees, targets = read_trees(texts)
     rows = [sorted(set(some)) for some in links]
-    for number, (source, target, some) in enumerate(zip(sources, targets.to_pylist(), rows, strict=True), 1):
+    for number, (left, right, some) in enumerate(zip(sources, targets.to_pylist(), rows, strict=True), 1):
         for i, j in some:
-            if not (0 <= i < len(source) and 0 <= j < len(target)):
+            if not (0 <= i < len(left) and 0 <= j < len(right)):
                 raise InputError(
-                    f"Pair {number}: the link {i}-{j} is outside its {len(source)} source words and the "
-                    f"{len(target)} words of its tree. Check the tree's brackets, and count from 0."
+                    f"Pair {number}: the link {i}-{j} is outside its {len(left)} source words and the "
+                    f"{len(right)} words of its tree. Check the tree's brackets, and count from 0."
                 )
     packed = Ragged.from_lists([i << LINK_SHIFT | j for i, j in some] for some in rows)
     sides = pa.array(sources, pa.list_(pa.string())), targets
-    return tree_rules(*sides, packed, trees, settings, merge)
-
-
-def tree_rules(
-    source: pa.ListArray, target: pa.ListArray, links: Ragged, trees: Trees, settings: Ghkm, merge: bool = True
-) -> Iterator[tuple[TreeRule, int]]:
-    """Rules with counts, from tokens and links that fit one another. A rule may come more than once."""
-    trees, words = binarize(trees, settings.binarize), [side.flatten().unique() for side in (source, target)]
-    names, rows = Names(words[0].to_pylist(), words[1].to_pylist(), trees.labels), np.arange(len(source))
-    pairs = Pairs(rows, np.zeros(len(rows), np.int32), encode(source, words[0]), encode(target, words[1]))
-    for batch in extract(pairs, links, trees.nodes, settings, merge):
-        yield from zip(_spelled(batch, names), batch.columns["count"].tolist(), strict=True)
-
-
-def _spelled(batch: Compact, names: Names) -> Iterator[TreeRule]:
-    parts = (batch.part(part).to_lists() for part in (SOURCE, TARGET, FRAGMENT))
-    return (tree_rule(*rows, names) for rows in zip(*parts, strict=True))
+    trees, words = shaped(trees, settings), [side.flatten().unique() for side in sides]
+    names = Names(words[0].to_pylist(), words[1].to_pylist(), trees.labels)
+    pairs = Pairs(np.arange(len(rows)), np.zeros(len(rows), np.int32), *map(encode, sides, words))
+    for batch in extract(pairs, packed, trees.nodes, settings, merge):
+        parts = (batch.part(part).to_lists() for part in (SOURCE, TARGET, FRAGMENT))
+        for source, target, fragment, count in zip(*parts, batch.columns["count"].tolist(), strict=True):
+            yield tree_rule(source, target, fragment, names), count

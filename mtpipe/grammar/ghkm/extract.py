@@ -57,7 +57,7 @@ class _Draft(Arenas):
 
 
 def extract(pairs: Pairs, links: Ragged, nodes: Nodes, settings: Ghkm, merge: bool = True) -> Iterator[Compact]:
-    """The rules in batches, by pair and by root in pre-order. The trees are used as they are, not binarised."""
+    """The rules in batches, by pair and by root in pre-order. The trees are used as they are given."""
     limits = _Limits(**{name: getattr(settings, name) for name in _Limits._fields[:-1]}, merge=merge)
     corpus = Corpus(
         source_offsets=pairs.source.offsets,

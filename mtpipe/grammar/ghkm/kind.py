@@ -9,9 +9,9 @@ from mtpipe.core.settings.grammar import Grammar
 from mtpipe.grammar.compact import Compact
 from mtpipe.grammar.features import Totals
 from mtpipe.grammar.ghkm.extract import extract
+from mtpipe.grammar.ghkm.shaping import shaped
 from mtpipe.grammar.kinds import Kind, Shard
 from mtpipe.grammar.rules import Columns, RuleTable
-from mtpipe.syntax.binarize import binarize
 from mtpipe.syntax.labellers import TargetSide, grafted
 from mtpipe.syntax.trees import ROOT
 
@@ -19,12 +19,12 @@ _NEVER_SET = ("is_x_rule", "x_gaps")  # every span has a label
 
 
 def _label(target: TargetSide, settings: Grammar) -> tuple[I32, list[str]]:
-    trees = binarize(grafted(target, settings.graft), settings.ghkm.binarize)
+    trees = shaped(grafted(target, settings.graft), settings.ghkm)
     return trees.nodes.label, trees.labels
 
 
 def _extract(shard: Shard, settings: Grammar) -> Iterator[Compact]:
-    nodes = binarize(shard.trees(), settings.ghkm.binarize).nodes
+    nodes = shaped(shard.trees(), settings.ghkm).nodes
     return extract(shard.pairs, shard.links, nodes._replace(label=shard.labels), settings.ghkm)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mtpipe.core.arenas import Arena, Arenas
-from mtpipe.core.arrays import I32, I64, Bools, as_int
+from mtpipe.core.arrays import I32, I64, as_int
 from mtpipe.core.jit import bare_helper, bare_inline, search_kernel
 from mtpipe.grammar.features import X_LABEL
 from mtpipe.grammar.ghkm.fragments import LABEL_SHIFT, LAST, LEAF
@@ -18,7 +18,6 @@ from mtpipe.grammar.packed import Packed
 from mtpipe.syntax.binarize import VIRTUAL
 from mtpipe.syntax.trees import ROOT, Nodes, Trees
 
-SENTENCES = ("S", "SQ", "SINV", "SBARQ")
 _NODE = np.dtype([(name, np.int32) for name in Nodes._fields[1:]])
 _NO_NODE = -1
 
@@ -51,16 +50,6 @@ class TreeBuilder:
         Arenas.retry(lambda: _build(self._grammar, self._labels, first_rule, rules, written, built), built)
         columns = (built.view("nodes")[name].copy() for name in Nodes._fields[1:])
         return Trees(Nodes(built.view("offsets"), *columns), self.labels)
-
-
-def are_sentences(trees: Trees) -> Bools:
-    """For each tree: is all of it under one S, SQ, SINV or SBARQ?"""
-    offsets, label, _, end, _ = trees.nodes
-    is_sentence = np.array([name.partition("-")[0] in SENTENCES for name in trees.labels], np.bool_)
-    found = np.diff(offsets) > 0
-    roots = offsets[:-1][found]
-    found[found] = is_sentence[label[roots + 1]] & (end[roots + 1] == end[roots])
-    return found
 
 
 @bare_helper

@@ -29,6 +29,7 @@ def parsed_pairs(draw):
 limits = st.builds(
     Ghkm,
     binarize=st.just("none"),
+    root=st.just("always"),
     unary=st.booleans(),
     compose=st.sampled_from([True, True, False]),
     **dict.fromkeys(("max_size", "max_depth", "max_scope", "max_gaps"), st.sampled_from([4, 3, 2, 1])),
@@ -95,6 +96,12 @@ def test_how_a_composed_rule_prints():
 def test_a_pair_without_a_derivation_is_refused(tree, words, links, message):
     with pytest.raises(InputError, match=message):
         minimal_derivation(tree, ["f"] * words, links)
+
+
+def test_a_lone_phrase_keeps_its_label():
+    trees = ["(NP (NN a))", "", "(S (VB b))", "(NN c)", "(ROOT (NN d) (NN e))"]
+    rules = count_rules(trees, [["f"]] * 5, [[(0, 0)] * bool(tree) for tree in trees], Ghkm())
+    assert [rule.fragment.label for rule in rules] == ["NP", "ROOT", "NN", "ROOT"]
 
 
 def test_a_pair_without_a_tree_gives_no_rules():
