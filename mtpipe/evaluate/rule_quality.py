@@ -83,8 +83,8 @@ def score_rules(
     if not (wanted := int(counts[0, 0])):
         raise InputError("The reference links and trees give no rule. Check that they belong to these texts.")
     return [
-        RuleScore(*pairing, found, 100 * right / max(1, found), 100 * right / wanted, 200 * right / (found + wanted))
-        for pairing, found, right in zip(product(all_links, all_trees), *counts.tolist(), strict=True)
+        RuleScore(one, other, found, 100 * right / max(1, found), 100 * right / wanted, 200 * right / (found + wanted))
+        for (one, other), found, right in zip(product(all_links, all_trees), *counts.tolist(), strict=True)
     ]
 
 

@@ -10,6 +10,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from mtpipe.core.arrays import F32, F64, I64, Records, map_arrays, offsets_of, to_numpy
+from mtpipe.core.arrays import F32, F64, I64, Records, as_int, map_arrays, offsets_of, to_numpy
 from mtpipe.core.files import read_json, write_json
 from mtpipe.core.hashing import EMPTY, empty_slots, find_slot, mix
 from mtpipe.core.jit import bare_helper, bare_inline, kernel
@@ -66,7 +67,7 @@ def _events(trees: Trees, words: Ragged) -> Records:
 
 @bare_inline
 def _key(context: int, value: int) -> int:
-    return int(np.int64(mix(mix(0, context), value) >> np.uint64(1)))
+    return as_int(mix(mix(0, context), value) >> np.uint64(1))
 
 
 @bare_helper
@@ -81,7 +82,7 @@ def _note(events: Records, at: int, node: int, kind: int, outcome: int, given: t
 @bare_helper
 def _note_child(events: Records, at: int, nodes: _Lexicalised, phrase: int, side: int, before: int, child: int) -> int:
     """A negative child is the stop, and a negative phrase is above the root."""
-    label = head = tag = word = np.int64(_NONE)
+    label = head = tag = word = as_int(_NONE)
     if phrase >= 0:
         label, head, tag, word = (
             nodes.label[phrase],
@@ -91,25 +92,25 @@ def _note_child(events: Records, at: int, nodes: _Lexicalised, phrase: int, side
         )
     place, owner = _key(label, side), max(phrase, child)
     outcome = _key(nodes.label[child], nodes.tag[child]) if child >= 0 else _NONE
-    at = _note(events, at, owner, np.int64(_CHILD), outcome, (place, _key(head, before), tag, word))
+    at = _note(events, at, owner, as_int(_CHILD), outcome, (place, _key(head, before), tag, word))
     if child >= 0:
         given = nodes.tag[child], _key(place, nodes.label[child]), _key(head, tag), word
-        at = _note(events, at, owner, np.int64(_WORD), nodes.word[child], given)
+        at = _note(events, at, owner, as_int(_WORD), nodes.word[child], given)
     return at
 
 
 @kernel
 def _list_events(nodes: _Lexicalised) -> Records:
     """`tag` and `word` come right for tags only, and are passed up."""
-    count, none, stop = len(nodes.parent), np.int64(_NONE), np.int64(-1)
-    events, at = np.empty(5 * count, _EVENT), np.int64(0)
+    count, none, stop = len(nodes.parent), as_int(_NONE), as_int(-1)
+    events, at = np.empty(5 * count, _EVENT), as_int(0)
     beside, latest = np.full((2, count), -1), np.full(count, -1)  # each node's siblings, and its last child so far
     for node in range(count - 1, -1, -1):
         head, parent = nodes.head[node], nodes.parent[node]
         if head >= 0:
             nodes.tag[node], nodes.word[node] = nodes.tag[head], nodes.word[head]
             given = none, nodes.label[node], nodes.tag[node], nodes.word[node]
-            at = _note(events, at, node, np.int64(_HEAD), nodes.label[head], given)
+            at = _note(events, at, node, as_int(_HEAD), nodes.label[head], given)
             for side in range(2):
                 before, child = none, beside[side, head]
                 while child >= 0:
@@ -166,9 +167,9 @@ def write_model(folder: Path, sizes: list[int], tables: Iterable[tuple[I64, F32]
         np.lib.format.open_memmap(folder / f"{name}.npy", "w+", dtype, (int(offsets[-1]),))
         for name, dtype in (("keys", np.int64), ("values", np.float32))
     ]
-    for start, table in zip(offsets, tables, strict=False):
+    for (start, end), table in zip(pairwise(offsets), tables, strict=True):
         for file, column in zip(files, table, strict=True):
-            file[start : start + len(column)] = column
+            file[start:end] = column
 
 
 class SyntaxModel:
@@ -178,7 +179,8 @@ class SyntaxModel:
         header = read_json(folder / "header.json")
         labels, words = header["labels"] + 1, header["words"] + 1  # with one for all that are unknown
         uniform = 1 / np.array([labels, labels**2 + 1, words])
-        self._tables = _Tables(np.array(header["offsets"]), *map_arrays(folder, ("keys", "values")), uniform)
+        keys, values = map_arrays(folder, ("keys", "values"))
+        self._tables = _Tables(np.array(header["offsets"]), keys, values, uniform)
 
     def score(self, trees: Trees, words: Ragged) -> F64:
         """The log probability of each tree with its words; 0 for a missing one."""
