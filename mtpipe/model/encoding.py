@@ -85,8 +85,11 @@ class Encoder:
             return NO_OFFERS
         by_token = stretches(self._all_offers, first, last)
         rows, counts = by_token.values, by_token.lengths()
-        words, lm_indices = self._words.take(rows), self._lm_indices.take(rows).values
-        return Offers(start.repeat(counts), end.repeat(counts), words, lm_indices, self._features[rows])
+        start, end, drops = start.repeat(counts), end.repeat(counts), self._words.lengths()[rows] == 0
+        if drops.sum() == len(numbers):  # a sentence must not vanish, if anything else is offered for it
+            kept = ~drops | (counts == 1).repeat(counts)
+            start, end, rows = start[kept], end[kept], rows[kept]
+        return Offers(start, end, self._words.take(rows), self._lm_indices.take(rows).values, self._features[rows])
 
     def straight(self, tokens: Sequence[Token]) -> Lattice:
         numbers = np.array([self._numbers[token] for token in tokens], np.int32)

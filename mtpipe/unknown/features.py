@@ -12,7 +12,7 @@ WEIGHTS = {
     "spelling_length": -3.0,  # the log of the number of source letters
     "spelling_seen": -1.5,  # the target text has it
     "spelling_frequency": -0.3,  # the log of how often
-    "spelling_is_name": 1.2,  # it mostly has a capital there
+    "spelling_is_name": 1.6,  # it mostly has a capital there
     "spelling_of_known": 4.5,  # the source word has rules too
     "spelling_known_count": -0.5,  # the log of that word's count in training
     "relative": -7.8,  # the offer translates a known word that is spelt nearly alike
@@ -20,7 +20,7 @@ WEIGHTS = {
     "relative_change": -1.0,  # the letters that differ, for each one that they share
     "relative_given_source": 0.6,  # the known word's lexical probabilities
     "relative_given_target": 0.4,
-    "split": -8.0,  # the offer translates known words that were run together
+    "split": -7.0,  # the offer translates known words that were run together
     "romanized": -6.0,
     "dropped": -10.0,
 }

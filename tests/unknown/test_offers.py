@@ -56,6 +56,7 @@ def test_leaves_no_source_script_but_in_addresses(translator):
         assert not regex.search(r"[\p{Cyrillic}\p{Han}]", found.text + found.tree)
         assert "42" in found.text and "Zürich" in found.text
         assert found.score == pytest.approx(sum(translator.weights[k] * x for k, x in found.features.items()), abs=0.01)
+    assert mtpipe.Translator(translator.model, translator.weights | {"dropped": 99}).translate("北京") == "Beijing"
     assert translator.translate("https://example.org/щёлк") == "https://example.org/щёлк"
 
 
