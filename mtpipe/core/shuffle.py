@@ -23,9 +23,9 @@ FAST_PARQUET = {
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 
 
-def bucket_count(rows: int, rows_per_bucket: int) -> int:
+def bucket_count(rows: int, rows_per_bucket: int, most: int = MAX_BUCKETS) -> int:
     """Grows with the data, so that a task's memory does not."""
-    return min(MAX_BUCKETS, max(1, -(-rows // rows_per_bucket)))
+    return min(most, max(1, -(-rows // rows_per_bucket)))
 
 
 def split_rows(bucket_of_row: I64, buckets: int) -> list[I64]:

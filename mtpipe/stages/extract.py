@@ -15,6 +15,7 @@ from mtpipe.core.arrays import I32, save_arrays, to_numpy
 from mtpipe.core.files import made, shards_in, write_json
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.grammar import Grammar
+from mtpipe.core.shuffle import bucket_count
 from mtpipe.core.store import SCRATCH
 from mtpipe.grammar.counts import source_bounds, target_bucket
 from mtpipe.grammar.features import X_LABEL
@@ -31,9 +32,10 @@ from mtpipe.syntax.trees import Trees
 from mtpipe.text.pairs import Pairs, read_links
 from mtpipe.text.vocabulary import read_words
 
-WORDS_PER_BUCKET = 8_000  # of both sides; they give some 100,000 rules, which is about what the cache holds
-RULES_PER_BUCKET = 150_000
-SAMPLE = 40  # source sides for each of the second shuffle's buckets, to choose them by
+WORDS_PER_BUCKET = 4_000  # of both sides; they give some 100,000 rules, which is about what the cache holds
+RULES_PER_BUCKET = 80_000
+MOST_BUCKETS = 1 << 16  # every file says where each starts
+SAMPLE = 20  # source sides for each of the second shuffle's buckets, to choose them by
 
 
 class Plan(NamedTuple):
@@ -47,14 +49,16 @@ def run(job: Job) -> Summary:
     shards = [path.name for path in shards_in(job.inputs["prepare/pairs"])]
     vocabularies = (job.inputs["prepare/vocab"] / f"{side}.parquet" for side in ("source", "target"))
     words = [int(pq.ParquetFile(path).read(["count"])[0].to_numpy().sum()) for path in vocabularies]
-    plan = Plan(dict(job.inputs), job.output, job.settings.grammar, 1 + sum(words) // WORDS_PER_BUCKET)
+    plan = Plan(
+        dict(job.inputs), job.output, job.settings.grammar, bucket_count(sum(words), WORDS_PER_BUCKET, MOST_BUCKETS)
+    )
     if labelled := kind_named(plan.grammar.kind).label is not None:
         job.map(_label, shards, plan)
     labels = job.call(_number_labels, plan)
     found = job.map(_extract, shards, plan)
     counts = {name: sum(shard[name] for shard in found) for name in ("rows", "phrases", "x_phrases")}
     header = {
-        "source_buckets": 1 + counts["rows"] // RULES_PER_BUCKET,
+        "source_buckets": bucket_count(counts["rows"], RULES_PER_BUCKET, MOST_BUCKETS),
         "corpora": 1 + max(shard["corpus"] for shard in found),
         "length_ratio": words[1] / words[0],
         "labelled": labelled,
