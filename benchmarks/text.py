@@ -47,7 +47,8 @@ def align(corpus: Corpus, peers: list[Path], gold: tuple[Path, Path, Path] | Non
     corpus.run("prepare")
     first = [list(read_lines(path)) for path in gold[:2]] if gold else [[], []]
     sides = {side: [*lines, *corpus.sentences(side)] for side, lines in zip(SIDES, first, strict=True)}
-    corpus, warm_up = corpus.derived("unaligned", sides), corpus.thinned(sides, WARM_UP)
+    chosen = [override for override in corpus.overrides if override.startswith("align.")]
+    corpus, warm_up = corpus.derived("unaligned", sides, *chosen), corpus.thinned(sides, WARM_UP, *chosen)
     own, times = corpus.measure(["align"], warm_up)["stages"]["align"]["cpu_s"], {}
     links = {"mtpipe": _pharaoh(corpus.annotations("alignments")[: len(first[0])])}
     if eflomal := find_peer("eflomal-align", peers):
