@@ -91,7 +91,7 @@ def language_model(corpus: Corpus, peers: list[Path], copies: int) -> None:
         warm_up.run("lm", ["lm"], client)
         corpus.run("prepare", cluster=client)
         steps = client.submit(_lm_steps, corpus).result()
-    binary, times = steps.pop("build_binary"), {}
+    binary, times = steps.pop("write_binary"), {}
     if lmplz := find_peer("lmplz", peers):
         arguments = f"-o {order} -S 2G --discount_fallback -T . --text target --arpa lmplz.arpa"
         times["lmplz"] = timed(lmplz, *arguments.split(), cwd=corpus.folder).cpu_s

@@ -5,10 +5,11 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from mtpipe.cli.rules import score_rules
 from mtpipe.core.settings.evaluate import Brevity, Evaluate
 
 Flag = Annotated[bool, Parameter(negative="")]
-app = App(name="score", help="Score translations with BLEU, chrF and TER, or word alignments against gold links.")
+app = App(name="score", help="Score translations with BLEU, chrF and TER, or word alignments or rules.")
 
 
 @app.default
@@ -94,3 +95,6 @@ def alignments(
     for name in ("precision", "recall", "error_rate"):
         print(f"{name.replace('_', ' '):10} {scores[name]:6.2f}")
     print(f"{scores['pairs']:,} pairs; gold positions count from {scores['gold_from']}")
+
+
+app.command(score_rules, name="rules")

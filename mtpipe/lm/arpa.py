@@ -52,14 +52,14 @@ def write_arpa(path: Path, spellings: Spellings, sizes: Sequence[int], sections:
         for order, parts in enumerate(sections, 1):
             file.write(b"\n\\%d-grams:\n" % order)
             for entries in parts:
-                logs, done = Entries(*entries[:2], _millionths(entries.probabilities), _millionths(entries.backoffs)), 0
+                logs, done = Entries(*entries[:2], millionths(entries.probabilities), millionths(entries.backoffs)), 0
                 while done < len(entries.window):
                     done, size = _fill(text, logs, done, spellings)
                     file.write(text[:size].data)
         file.write(b"\n\\end\\\n")
 
 
-def _millionths(probabilities: F32) -> F32:
+def millionths(probabilities: F32) -> F32:
     """Negated logarithms, which for float32 are below 100."""
     return np.rint(np.log10(probabilities) * np.float32(-1e6)).clip(min=0)
 
@@ -101,8 +101,8 @@ def _put_word(text: U8, end: int, spellings: Spellings, word: int) -> int:
 
 
 @bare_inline
-def _put_log(text: U8, end: int, millionths: float) -> int:
-    thousandths, low = divmod(np.uint32(millionths), np.uint32(1000))
+def _put_log(text: U8, end: int, log: float) -> int:
+    thousandths, low = divmod(np.uint32(log), np.uint32(1000))
     whole, high = divmod(thousandths, np.uint32(1000))
     end = _put(text, end, _MINUS)
     if whole >= 10:

@@ -6,16 +6,9 @@ import zlib
 from pathlib import Path
 
 import fsspec
-import numpy as np
 
 from mtpipe.core.errors import InputError
 from mtpipe.lm.bridge import build_binary, is_binary, open_model
-
-_COUNTS_AT = 108  # in a KenLM binary: after Sanity and FixedWidthParameters of lm/binary_format.cc
-
-
-def count_unigrams(binary: Path) -> int:
-    return int(np.fromfile(binary, np.uint64, count=1, offset=_COUNTS_AT)[0])
 
 
 def take_in(given: str, arpa: Path, binary: Path) -> int:

@@ -14,7 +14,8 @@ from mtpipe.core.files import made, shards_in
 from mtpipe.core.settings.lm import CLASS_MODEL, Lm
 from mtpipe.core.store import SCRATCH
 from mtpipe.lm import classes, kneser_ney
-from mtpipe.lm.given import count_unigrams, take_in
+from mtpipe.lm.binary import count_unigrams
+from mtpipe.lm.given import take_in
 from mtpipe.lm.model import LanguageModel
 from mtpipe.stages.batches import Numbered, read_sides
 from mtpipe.stages.job import Job, Summary

@@ -6,7 +6,7 @@ is several times the size of all that, and writing it costs more than making it,
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,8 @@ from mtpipe.core.shuffle import bucket_count, read_bucket, write_buckets
 from mtpipe.core.store import SCRATCH
 from mtpipe.lm import kneser_ney, ngrams
 from mtpipe.lm.arpa import Entries, Spellings, write_arpa
-from mtpipe.lm.bridge import build_binary, spell
+from mtpipe.lm.binary import write_binary
+from mtpipe.lm.bridge import spell
 from mtpipe.lm.kneser_ney import Discounts
 from mtpipe.stages.batches import Numbered, read_sides
 from mtpipe.stages.job import Job, Summary
@@ -68,7 +69,6 @@ def estimate(job: Job, text: Text, order: int, binary: str, arpa: str | None = N
     words = ngrams.FIRST_WORD + sum(pq.read_metadata(path).num_rows for path in text.vocabularies)
     buckets = bucket_count(text.words, WORDS_PER_BUCKET)
     layout = Layout(job.output, Path(SCRATCH, binary), order, words, len(text.batches), buckets)
-    arpa = arpa or str(layout.folder / "lm.arpa")
 
     job.map(_cut, enumerate(text.batches), text.classes, layout)
     counts_of_counts = np.sum(job.map(_count, range(buckets), layout), axis=0).tolist()
@@ -76,8 +76,9 @@ def estimate(job: Job, text: Text, order: int, binary: str, arpa: str | None = N
     discounts = [kneser_ney.estimate_discounts(counts) for counts in (found_for_unigrams, *counts_of_counts)]
     totals = [unigrams, *np.sum(job.map(_smooth, range(buckets), layout, discounts), axis=0).tolist()]
     job.map(_place_backoffs, range(buckets), layout)
-    job.call(_write_arpa, arpa, text.vocabularies, totals, layout, discounts)
-    job.call(_build_binary, job.output / arpa, binary)
+    if arpa:
+        job.call(_write_arpa, arpa, text.vocabularies, totals, layout, discounts[1])
+    job.call(_write_binary, binary, text.vocabularies, totals, layout, discounts[1])
     return {"order": order, "words": text.words, "ngrams": totals, "discounts": discounts}
 
 
@@ -165,12 +166,25 @@ def _place_backoffs(out: Path, bucket: int, layout: Layout) -> None:
 
 
 def _write_arpa(
-    out: Path, arpa: str, vocabularies: list[Path], totals: list[int], layout: Layout, discounts: list[Discounts]
+    out: Path, name: str, vocabularies: list[Path], totals: list[int], layout: Layout, bigram_discounts: Discounts
 ) -> None:
+    write_arpa(made(out / name), _spellings(vocabularies), totals, _sections(layout, bigram_discounts))
+
+
+def _write_binary(
+    out: Path, name: str, vocabularies: list[Path], totals: list[int], layout: Layout, bigram_discounts: Discounts
+) -> None:
+    unk_seen = layout.mapped("tallies")[0, ngrams.UNK] > 0
+    write_binary(made(out / name), _spellings(vocabularies), totals, _sections(layout, bigram_discounts), unk_seen)
+
+
+def _spellings(vocabularies: list[Path]) -> Spellings:
     special = pa.array(ngrams.SPECIAL_WORDS, pa.large_string())
-    spellings = Spellings.of(pa.concat_arrays([special, spell(read_vocabulary(vocabularies))]))
-    longer = (_entries(length, layout) for length in range(2, layout.order + 1))
-    write_arpa(made(out / arpa), spellings, totals, [[_unigrams(layout, discounts[1])], *longer])
+    return Spellings.of(pa.concat_arrays([special, spell(read_vocabulary(vocabularies))]))
+
+
+def _sections(layout: Layout, bigram_discounts: Discounts) -> list[Iterable[Entries]]:
+    return [[_unigrams(layout, bigram_discounts)], *(_entries(length, layout) for length in range(2, layout.order + 1))]
 
 
 def _unigrams(layout: Layout, bigram_discounts: Discounts) -> Entries:
@@ -190,7 +204,3 @@ def _entries(length: int, layout: Layout) -> Iterator[Entries]:
             layout.mapped(f"backoffs-{length}-{bucket}") if length < layout.order else np.ones_like(probabilities)
         )
         yield Entries(layout.mapped(f"sorted-{bucket}")[:length], window, probabilities, backoffs)
-
-
-def _build_binary(out: Path, arpa: Path, binary: str) -> None:
-    build_binary(arpa, made(out / binary))

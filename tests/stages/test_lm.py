@@ -7,6 +7,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import kenlm
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from mtpipe.core.errors import InputError
-from mtpipe.lm.bridge import spell
+from mtpipe.lm.bridge import build_binary, spell
 from mtpipe.stages import lm_estimate
 from tests.lm import slow_kneser_ney
 from tests.prepared import read_tokens, settings_with, write_prepared
@@ -51,7 +52,15 @@ def assert_matches_the_definition(folder, sentences, mono, order, bucket_words):
     assert [x for ngram in found for x in found[ngram]] == pytest.approx(
         [x for ngram in found for x in expected[ngram]], rel=1e-5
     )
+    assert_binary_is_kenlms(artifact.path / "lm.arpa", artifact.path / "lm.binary")
     return artifact
+
+
+def assert_binary_is_kenlms(arpa, binary):
+    build_binary(arpa, binary.with_name("kenlm.binary"))
+    ours, theirs = (np.fromfile(path, np.uint8) for path in (binary, binary.with_name("kenlm.binary")))
+    assert len(ours) == len(theirs)
+    assert np.flatnonzero(ours != theirs)[:9].tolist() == []
 
 
 def texts(letters, least):
@@ -84,8 +93,9 @@ def test_fallback_discounts_are_announced_once(tmp_path, caplog):
 
 
 def test_words_that_look_special_are_ordinary(tmp_path):
-    words = ["<s>", "</s>", "<unk>", "<UNK>", "\\end\\", "|||"]
+    words = ["<s>", "</s>", "<unk>", "<UNK>", "\\end\\", "|||", "8letters", "اردو" * 5]
     artifact = train(tmp_path, [words, words[::-1]], order=3)
+    assert_binary_is_kenlms(artifact.path / "lm.arpa", artifact.path / "lm.binary")
     assert artifact.summary["ngrams"][0] == len(words) + 3
     model = kenlm.Model(str(artifact.path / "lm.binary"))
     scores = list(model.full_scores(" ".join(spell(pa.array(words)).to_pylist())))

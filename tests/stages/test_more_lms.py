@@ -10,9 +10,11 @@ from pydantic import ValidationError
 
 from mtpipe.core.errors import InputError
 from mtpipe.lm.model import LanguageModel
+from mtpipe.stages import lm, lm_estimate
 from tests.prepared import settings_with
 from tests.stage_runner import run_stage
-from tests.stages.test_lm import zipf_text
+from tests.stages.test_lm import assert_binary_is_kenlms, zipf_text
+from tests.stages.test_lm import train as train_on
 
 TEXT = zipf_text(600, 300)
 TEXTS = {"train_1": TEXT[:50], "train_2": TEXT[50:250], "mono_1": TEXT[250:500], "mono_2": TEXT[500:]}
@@ -27,7 +29,7 @@ def train(tmp_path_factory):
     corpora = [{"source": path, "target": path} for path in paths[:2]]
     data = {"train": corpora, "monolingual": paths[2:], "tokenized": True, "shard_words": 500}
     prepared = run_stage("prepare", settings_with(data=data), folder).path
-    return lambda **lm: run_stage("lm", settings_with(lm={"order": 3} | lm), folder, prepare=prepared)
+    return lambda **more: run_stage("lm", settings_with(lm={"order": 3} | more), folder, prepare=prepared)
 
 
 def total(model, history, words):
@@ -71,6 +73,21 @@ def test_the_class_model_knows_rare_words_as_unk(train):
     assert next(model.full_scores("<unk>"))[1] == 2
     for history in ([], ["c0", "<unk>"], ["c1", "c0", "c0"]):
         assert total(model, history, [*names, "</s>", "<unk>"]) == pytest.approx(1, abs=1e-4)
+
+
+def test_a_text_of_rare_words_only_has_no_classes(tmp_path):
+    artifact = train_on(tmp_path, [["a", "b"]], classes=5)
+    assert pq.read_table(artifact.path / "more/classes.parquet").num_rows == 0
+
+
+def test_further_binaries_are_those_that_kenlm_builds(train, monkeypatch):
+    def with_arpa(job, text, order, binary, arpa=None):
+        return lm_estimate.estimate(job, text, order, binary, f"{binary}.arpa")
+
+    monkeypatch.setattr(lm, "estimate", with_arpa)
+    more = train(classes=10, groups={"small": ["train_1"]}).path / "more"
+    for name in ("class", "small"):
+        assert_binary_is_kenlms(more / f"{name}.binary.arpa", more / f"{name}.binary")
 
 
 def test_further_models_stand_beside_a_given_one(train):
