@@ -12,7 +12,7 @@ from benchmarks.grammar import compare as compare_grammars
 from benchmarks.plot import draw
 
 app = App(name="python -m benchmarks", help="Time mtpipe on a workflow, beside the peers whose programs are given.")
-Kind = Literal["hiero", "samt", "ghkm"]
+Kind = Literal["hiero", "samt", "ghkm", "phrase"]
 
 
 @Parameter(name="*")

@@ -105,6 +105,8 @@ def exported_peers(
         ("Moses", "moses", f"-f moses.ini {_MOSES}"),
         ("cdec", "cdec", "-c cdec.ini --quiet -k 1 --cubepruning_pop_limit"),
     ):
+        if toolkit != "moses" and corpus.settings.grammar.kind == "phrase":
+            continue
         if name not in names or not (program := find_peer(name.lower(), folders)):
             continue
         if not (folder := root / toolkit).exists():

@@ -12,7 +12,7 @@ from benchmarks.measuring import MTPIPE, cpu_seconds, print_row
 from mtpipe import Translator
 from mtpipe.core.files import write_json
 
-PEER_POP_LIMITS = (30, 200)
+PEER_POP_LIMITS, PEER_STACK_POPS = (30, 200), (100, 1000)
 POP_LIMITS = (2, 3, 5, 7, 10, 14, 20, 30, 45, 70, 100, 140, 200, 300, 450, 700, 1000, 2000)
 SEARCHES = ("multi-pass", "single-pass")
 _WARM_UP = "warm up"  # loads code, and none of the rules that are timed
@@ -64,7 +64,7 @@ def compare(corpus: Corpus, kind: str, peers: list[Path], sentences: int, patien
     corpus = _trained(corpus, kind)
     lines, points = tuple(corpus.held_out(sentences)), dict[str, list[Point]]()
     with exported_peers(corpus, write_lines(corpus.folder / "input", lines), peers) as decoders:
-        for pop_limit in PEER_POP_LIMITS:
+        for pop_limit in PEER_STACK_POPS if kind == "phrase" else PEER_POP_LIMITS:
             work, fastest = f"{corpus.name} {kind} decoding, {len(lines)} sentences, {pop_limit} pops", math.inf
             if not decoders:
                 own = _own_point(corpus, lines, pop_limit)

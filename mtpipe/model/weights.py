@@ -27,8 +27,19 @@ _DEFAULTS = {
     "is_glue_rule": -0.5,
     "pass_through": -6.0,
     "lattice": 1.0,
-    "distortion": -0.2,
-    **{f"{side}_{way}": 0.4 for side in ("previous", "next") for way in ("monotone", "swap", "discontinuous")},
+}
+_FOR_PHRASES = {
+    "given_target": 0.35,
+    "lex_given_source": 0.3,
+    "rareness": -1.0,
+    "source_rareness": 0.0,
+    "length_balance": -0.5,
+    "rule_count": 0.8,
+    "unaligned_source": 0.5,
+    "unaligned_target": -0.2,
+    "distortion": -0.05,
+    **{"previous_monotone": 0.6, "previous_swap": 0.2, "previous_discontinuous": 1.5},
+    **{"next_monotone": 0.5, "next_swap": 0.2, "next_discontinuous": 1.1},
 }
 # A labelled grammar leans on the counts of its unlabelled rules, which are less sparse.
 _FOR_LABELS = {
@@ -69,6 +80,7 @@ _FOR_FRAGMENTS = {
 
 def default_weights(names: list[str]) -> dict[str, float]:
     defaults = _DEFAULTS | _FOR_OFFERS | (_FOR_LABELS if "shape_given_source" in names else {})
+    defaults |= _FOR_PHRASES if "distortion" in names else {}
     defaults |= _FOR_FRAGMENTS if "given_fragment" in names else {}
     further = [name for name in names if name.startswith("lm_") and name not in defaults]
     if further:  # they take a share of the first model's weight

@@ -17,7 +17,10 @@ class Search(Section):
         description="With `multi-pass`, a pass without the LM tells the search which spans deserve effort.",
     )
     pop_limit: int = Field(
-        200, ge=1, le=10**7, description="How many hypotheses are tried for a span, over all labels."
+        200,
+        ge=1,
+        le=10**7,
+        description="Hypotheses tried for a span, over all labels. A stack of phrases gets ten times as many.",
     )
     beam: float | None = Field(
         None,
