@@ -37,7 +37,7 @@ def binarize(trees: Trees, how: Binarization) -> Trees:
 
     tree = rows_of(offsets)
     added = tree[parent[made]], virtual_label[label[parent[made]]], low[made], high[made]
-    tree, *columns = (np.append(old, new) for old, new in zip((tree, label, start, end), added, strict=True))
+    tree, *columns = np.hstack([np.stack([tree, label, start, end]), np.stack(added)])
     order = np.argsort((tree << 16 | columns[1]) << 16 | 0xFFFF - columns[2], kind="stable")
     offsets = offsets_of(np.bincount(tree, minlength=len(offsets) - 1))
     label, start, end = (column[order].astype(np.int32) for column in columns)
