@@ -70,11 +70,14 @@ def _open(built: _Built, node: int, is_last: int) -> None:
 
 @bare_inline
 def _close(built: _Built, is_last: int, words: int) -> None:
-    """After a leaf, ends the nodes that end with it."""
+    """After a leaf, ends the nodes that end with it, and drops those that have no words."""
     while is_last:
         entry = built.open[len(built.open) - 1]
         built.nodes[entry.node].end, is_last = words, as_int(entry.is_last)
         built.open.truncate(len(built.open) - 1)
+        is_hidden = len(built.open) > 0 and built.open[len(built.open) - 1].node == entry.node
+        if built.nodes[entry.node].start == words and not is_hidden:
+            built.nodes.truncate(entry.node)
 
 
 @bare_helper
@@ -108,19 +111,15 @@ def _build(grammar: Packed, labels: _Labels, first_rule: I64, rules: I64, writte
     built.offsets.append(0)
     for tree in range(len(first_rule) - 1):
         words, gap = as_int(0), as_int(X_LABEL << LABEL_SHIFT)
-        root = _add_node(built, labels.root, words)
-        _open(built, root, as_int(0))
+        _open(built, _add_node(built, labels.root, words), as_int(0))
         for step in range(first_rule[tree], first_rule[tree + 1]):
             index = rules[step]
             if index >= 0:
                 rule = built.rules[built.rules.new(1)]
                 rule.first = rule.at = grammar.fragment_offsets[index]
-                rule.end, rule.symbol, rule.gap = (
-                    grammar.fragment_offsets[index + 1],
-                    grammar.target_offsets[index],
-                    gap,
-                )
-            elif written[step]:
+                rule.end, rule.symbol = grammar.fragment_offsets[index + 1], grammar.target_offsets[index]
+                rule.gap = gap
+            elif written[step] or len(built.rules):  # an offer can fill a gap with nothing
                 for word in range(words, words + written[step]):
                     _add_node(built, as_int(X_LABEL), word)
                 words += written[step]
@@ -129,5 +128,4 @@ def _build(grammar: Packed, labels: _Labels, first_rule: I64, rules: I64, writte
                 continue
             words, gap = _advance(grammar, labels, built, words)
         _close(built, as_int(LAST), words)
-        built.nodes.truncate(len(built.nodes) if words else root)
         built.offsets.append(len(built.nodes))

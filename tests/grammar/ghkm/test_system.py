@@ -1,11 +1,14 @@
 import json
 from collections import Counter
+from itertools import pairwise
 
+import pyarrow as pa
 import pytest
 
 import mtpipe
 from mtpipe.grammar.ghkm.fragments import Fragment, Gap
 from mtpipe.model.lookup import RuleBook, find_rules
+from mtpipe.syntax.penn import write_trees
 from tests.grammar.ghkm.conftest import pair
 from tests.projects import report_of
 from tests.syntax.plain_trees import read, show, words_of
@@ -34,7 +37,7 @@ def slow_tree(book, steps):
             return [(part.label, "*")]
         children = [node for child in part.children for node in filled(child, child.label)]
         hidden = part.label.lstrip("@") == "ROOT" or part.label[0] == wanted[0] == "@"
-        return children if hidden else [(part.label.lstrip("@"), children)]
+        return children if hidden or not children else [(part.label.lstrip("@"), children)]
 
     def step(wanted):
         rule, written = steps.pop(0)
@@ -46,14 +49,17 @@ def slow_tree(book, steps):
     return "ROOT", pieces
 
 
-@pytest.mark.parametrize("overrides", [(), ["decode.matching=strict"], ["decode.weights.mismatch=0"]])
-def test_output_trees_equal_the_twins(system, overrides):
+@pytest.mark.parametrize("copied", [0, 1, 2])
+@pytest.mark.parametrize("overrides", [["decode.matching=strict"], ["decode.weights.mismatch=0"]])
+def test_output_trees_equal_the_twins(system, overrides, copied):
+    """Each copy is taken to write so many words, as an offer may."""
     translator, book = mtpipe.Translator.load(system, overrides), RuleBook(system)
-    for _, _, found, order in translator.decode([NEW["xx"], *ODD[1:]], 15):
-        for rank in order:
-            steps = list(zip(found.rules, found.written, strict=True))[slice(*found.first_rule[rank : rank + 2])]
-            words = ["*"] * len(found.words.row(rank))
-            assert translator.model.trees.bracketed(found, rank, words) == show(slow_tree(book, steps))
+    for _, _, found, _ in translator.decode([NEW["xx"], *ODD], 15):
+        found = found._replace(written=found.written * copied)
+        steps = list(zip(found.rules, found.written, strict=True))
+        expected = [slow_tree(book, steps[start:end]) for start, end in pairwise(found.first_rule)]
+        words = pa.array([words_of(tree) for tree in expected], pa.list_(pa.string()))
+        assert write_trees(translator.model.trees.trees(found), words) == [show(t) if t[1] else "" for t in expected]
 
 
 def test_scores_add_up_and_trees_have_the_words(system):
