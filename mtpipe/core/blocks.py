@@ -115,9 +115,8 @@ def read_buckets(paths: Sequence[Path], buckets: range, limit: int) -> Iterator[
     while first < len(buckets):
         end = int(np.searchsorted(reached, reached[first] + limit, "right")) - 1
         if end == first:
-            yield Bucket(
-                int(reached[end + 1] - reached[end]), partial(_stream, paths, edges[:, first : first + 2], limit)
-            )
+            size = int(reached[first + 1] - reached[first])
+            yield Bucket(size, partial(_stream, paths, edges[:, first : first + 2], limit))
         else:
             read = partial(_read_blocks, first=buckets.start + first, end=buckets.start + end)
             data, starts = _joined(read_parts(paths, read), end - first)

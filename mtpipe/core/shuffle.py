@@ -1,6 +1,7 @@
-"""A shuffle through files: each map task writes one Arrow file with a record batch for each bucket.
+"""A shuffle of tables: each map task writes one Arrow file with a record batch for each bucket.
 
 Not Parquet: every reader would parse the footer of all the buckets, which makes a shuffle cubic in their number.
+For more than MAX_BUCKETS there is core/blocks.py.
 """
 
 from collections.abc import Iterable

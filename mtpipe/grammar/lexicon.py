@@ -1,21 +1,25 @@
 """Word translation probabilities from link counts, and the lexical weights of rules (Koehn, Och and Marcu 2003)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from mtpipe.core.arrays import F32, F64, I32, I64, U8, map_arrays, rows_of, save_arrays, to_numpy
-from mtpipe.core.hashing import empty_slots, find_slot, same_values
+from mtpipe.core.blocks import FILE_BYTES, Sender, read_buckets
+from mtpipe.core.hashing import EMPTY, find_slot, same_values
 from mtpipe.core.jit import bare_inline, kernel
 from mtpipe.core.ragged import Ragged
+from mtpipe.core.sorting import by_group
 from mtpipe.core.stretches import Stretches
 from mtpipe.grammar.compact import HEADER, LHS, LINKS, MAX_SOURCE, MAX_TARGET, SOURCE, TARGET, Compact, starts
 from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT, Pairs
 
 _NULL = -1  # what an unlinked word is counted as linked to
+_PARTS = 61  # in which link counts are summed
 _LONGEST = max(MAX_SOURCE, MAX_TARGET)
 
 
@@ -55,36 +59,65 @@ def _key(source: I64 | int, target: I64 | int) -> I64:
     return np.asarray((source + 1) << 32 | (target + 1))
 
 
-def estimate_lexicon(shards: Iterable[pa.Table]) -> Lexicon:
-    held: list[pa.Table] = []
+def estimate_lexicon(shards: Iterable[pa.Table], scratch: Path | None = None) -> Lexicon:
+    """Works through files, and maps the table that it returns, so that its memory grows only with the vocabulary."""
+    with TemporaryDirectory(dir=scratch) as name:
+        folder, pairs = Path(name), 0
+        totals = np.zeros((2, 1))  # of the source words and the target words; NULL is first
+        for number, (keys, counts) in enumerate(_summed(shards, folder)):
+            np.save(folder / f"{number}.npy", np.stack([keys, counts]))
+            words, pairs = _words(keys), pairs + len(keys)
+            totals = np.pad(totals, ((0, 0), (0, max(0, words.max(initial=0) + 1 - totals.shape[1]))))
+            for side in range(2):
+                np.add.at(totals[side], words[side], counts.astype(np.float64))
+        slots = max(16, 1 << (2 * pairs - 1).bit_length())
+        lexicon = Lexicon(
+            _mapped(folder / "keys", slots, np.array([EMPTY], np.int64)),
+            _mapped(folder / "probabilities", slots, np.zeros(2, np.float32)).reshape(slots, 2),
+            np.zeros((2, totals.shape[1]), np.float32),
+        )
+        for number in range(_PARTS):
+            keys, counts = np.load(folder / f"{number}.npy")
+            _insert(lexicon, keys, (counts / np.take_along_axis(totals, _words(keys), axis=1)).astype(np.float32))
+        return lexicon
+
+
+def _words(keys: I64) -> I64:
+    """The source words and the target words, each one more than its id."""
+    return np.stack([keys >> 32, keys & 0xFFFFFFFF])
+
+
+def _summed(shards: Iterable[pa.Table], folder: Path) -> Iterator[tuple[I64, I64]]:
+    """Distinct keys and their counts, in _PARTS parts."""
+    sender = Sender(folder, "links")
     for shard in shards:
-        held.append(shard)
-        if len(held) > 64:
-            held = [_summed(held)]
-    table = _summed(held)
-    keys, counts = to_numpy(table["key"], np.int64), to_numpy(table["count"], np.int64)
-    given = [counts / np.bincount(words, counts)[words] for words in (keys >> 32, keys & 0xFFFFFFFF)]
-    words = np.stack([keys & 0xFFFFFFFF, keys >> 32]) - 1
-    given_null = np.zeros((2, words.max(initial=0) + 1), np.float32)
-    for side, unlinked in enumerate(words[::-1] == _NULL):
-        given_null[side, words[side, unlinked]] = given[side][unlinked]
-    return Lexicon(*_hashed(keys, np.stack(given, axis=1).astype(np.float32)), given_null)
+        rows = np.stack([to_numpy(shard[name], np.int64) for name in ("key", "count")], axis=1)
+        order, firsts = by_group(rows[:, 0] % _PARTS, _PARTS)
+        sender.send(rows[order].ravel().view(np.uint8), firsts * 2 * rows.itemsize)
+    for part in read_buckets([folder / name for name in sender.finish()], range(_PARTS), FILE_BYTES):
+        rows = np.concatenate(list(part.chunks())).view(np.int64).reshape(-1, 2)
+        keys, places = np.unique(rows[:, 0], return_inverse=True)
+        yield keys, np.bincount(places, rows[:, 1]).astype(np.int64)
 
 
-def _summed(tables: list[pa.Table]) -> pa.Table:
-    summed = pa.concat_tables(tables).group_by("key", use_threads=False).aggregate([("count", "sum")])
-    return pa.table({"key": summed["key"], "count": summed["count_sum"]}).sort_by("key")
+def _mapped(path: Path, copies: int, row: np.ndarray) -> np.ndarray:
+    """A power of two of copies. They are written first, as a full disk would end a process that fills a map."""
+    block = np.tile(row, min(copies, 1 << 16))
+    with path.open("wb") as file:
+        file.writelines([block.data] * (copies * len(row) // len(block)))
+    return np.asarray(np.memmap(path, row.dtype, "r+"))
 
 
 @kernel
-def _hashed(keys: I64, probabilities: F32) -> tuple[I64, F32]:
-    slots = empty_slots(len(keys))
-    values = np.zeros((len(slots), 2), np.float32)
+def _insert(lexicon: Lexicon, keys: I64, given: F32) -> None:
     for row, key in enumerate(keys):
-        slot = find_slot(slots, key)
-        slots[slot] = key
-        values[slot, 0], values[slot, 1] = probabilities[row, 0], probabilities[row, 1]
-    return slots, values
+        slot, source, target = find_slot(lexicon.keys, key), (key >> 32) - 1, (key & 0xFFFFFFFF) - 1
+        lexicon.keys[slot] = key
+        lexicon.probabilities[slot, 0], lexicon.probabilities[slot, 1] = given[0, row], given[1, row]
+        if source == _NULL:
+            lexicon.given_null[0, target] = given[0, row]
+        if target == _NULL:
+            lexicon.given_null[1, source] = given[1, row]
 
 
 def lexical_weights(rules: Compact, lexicon: Lexicon) -> LexicalWeights:

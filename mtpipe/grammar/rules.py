@@ -71,10 +71,9 @@ def write_rules(path: Path, tables: Iterable[RuleTable]) -> None:
     first = next(groups)
     integers = [field.name for field in first.schema if pa.types.is_integer(field.type)]
     flags = [field.name for field in first.schema if field.type == pa.bool_()]
+    plain = {*integers, "lex_given_source", "lex_given_target"}  # compression would gain little on these
     options = FAST_PARQUET | {
-        "compression": {
-            name: "none" if name in integers or name.startswith("lex_") else "lz4" for name in first.column_names
-        },
+        "compression": {name: "none" if name in plain else "lz4" for name in first.column_names},
         "column_encoding": dict.fromkeys(integers, "DELTA_BINARY_PACKED") | dict.fromkeys(flags, "PLAIN"),
     }
     with pq.ParquetWriter(made(path), first.schema, **options) as writer:

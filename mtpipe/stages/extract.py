@@ -132,7 +132,7 @@ def _extract(out: Path, shard: str, plan: Plan) -> dict[str, Any]:
 def _gather(out: Path, plan: Plan, header: dict[str, Any]) -> None:
     """Writes what the next stages need to know of the whole corpus."""
     links = (pq.ParquetFile(path).read() for path in shards_in(plan.output / SCRATCH / "links"))
-    estimate_lexicon(links).save(out / "corpus" / "lexicon")
+    estimate_lexicon(links, out / SCRATCH).save(out / "corpus" / "lexicon")
     sample = pa.concat_tables(pq.ParquetFile(path).read() for path in shards_in(plan.output / SCRATCH / "samples"))
     bounds = source_bounds(Ragged.from_bytes(sample["source"]), np.ones(len(sample)), header["source_buckets"])
     save_arrays(out / "corpus" / "bounds", bounds._asdict())
