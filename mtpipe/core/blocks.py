@@ -91,7 +91,8 @@ def _read_blocks(file: Any, first: int, end: int) -> _Blocks:
 
 
 def _stream(paths: Sequence[Path], edges: I64, limit: int) -> Iterator[U8]:
-    held, room = [], limit
+    held: list[U8] = []
+    room = limit
     for path, (start, end) in zip(paths, edges.tolist(), strict=True):
         while start < end:
             if not room:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mtpipe.core.arenas import Arena, Arenas
-from mtpipe.core.arrays import I32, Record
+from mtpipe.core.arrays import I32, I64, Record
 from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.grammar import Extraction
@@ -70,7 +70,7 @@ class Text(Arenas):
 
     @staticmethod
     def of(pairs: Pairs, links: Ragged, span_labels: I32) -> "Text":
-        arrays = *pairs.source, *pairs.target, *links, span_labels.ravel()
+        arrays: tuple[I32 | I64, ...] = *pairs.source, *pairs.target, *links, span_labels.ravel()
         return Text(**dict(zip(Text._declared, arrays, strict=True)))
 
 

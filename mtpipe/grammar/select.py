@@ -64,15 +64,6 @@ def _labels_and_fragment(rules: Compact) -> Stretches:
     return rules.part(LHS, FRAGMENT)
 
 
-ORDER: Key = (  # what `arrange` sorts by
-    source,
-    lambda rules: Stretches.of_numbers(rules.columns[DEMERIT]),
-    target,
-    lambda rules: Stretches.of_numbers(_label_keys(gap_labels(rules))[0]),
-    _labels_and_fragment,
-)
-
-
 def _source_ranks(rules: Compact, source_of_row: I32) -> tuple[I32, int]:
     """The place of each rule's source side among the distinct ones, and their number."""
     row_of_source = np.full(source_of_row.max(initial=0) + 1, -1)
@@ -104,3 +95,12 @@ def _descending(counts: I64) -> I64:
 def _places(offsets: I64) -> I64:
     """How far into its row each value is."""
     return np.arange(offsets[-1]) - offsets.take(rows_of(offsets))
+
+
+ORDER: Key = (  # what `arrange` sorts by
+    source,
+    lambda rules: Stretches.of_numbers(rules.columns[DEMERIT]),
+    target,
+    lambda rules: Stretches.of_numbers(_label_keys(gap_labels(rules))[0]),
+    _labels_and_fragment,
+)

@@ -11,11 +11,10 @@ from mtpipe.core.sorting import range_of_rows
 from mtpipe.core.store import SCRATCH
 from mtpipe.grammar.counts import count
 from mtpipe.grammar.kinds import kind_named
-from mtpipe.grammar.piles import RuleSender
 from mtpipe.grammar.tallies import Tallies
 from mtpipe.grammar.totals import source
 from mtpipe.stages.job import Job, Summary
-from mtpipe.stages.rule_shuffle import RuleShare, shares_of, write_index
+from mtpipe.stages.rule_shuffle import RuleShare, rule_sender, shares_of, write_index
 
 
 def run(job: Job) -> Summary:
@@ -30,7 +29,7 @@ def run(job: Job) -> Summary:
 def _count(out: Path, share: RuleShare, extracted: Path) -> dict[str, Any]:
     header = read_json(extracted / "corpus" / "header.json")
     kind, bounds = kind_named(header["kind"]), Ragged(*map_arrays(extracted / "corpus" / "bounds", Ragged._fields))
-    sender = RuleSender(out / "rules", f"{share.number:06d}", header["source_buckets"])
+    sender = rule_sender(out, f"{share.number:06d}", header["source_buckets"])
     tallies = Tallies.empty(header["labels"])
     for pile in share.piles(out / SCRATCH):
         for rules in count(pile, kind, header["corpora"]):

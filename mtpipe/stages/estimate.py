@@ -70,7 +70,8 @@ def _estimate(out: Path, share: RuleShare, counted: Path, pruning: Pruning, filt
     corpus, text = counted / "corpus", _filter(filter_file) if filter_file else None
     kind, totals = kind_named(read_json(corpus / "header.json")["kind"]), _totals(corpus)
     estimator = Estimator(kind, Lexicon.load(corpus / "lexicon"), totals, pruning, text)
-    used, found = np.zeros(len(totals.labels), np.bool_), {"rules": 0, "features": []}
+    used = np.zeros(len(totals.labels), np.bool_)
+    found: dict[str, Any] = {"rules": 0}
 
     def tables() -> Iterator[RuleTable]:
         for pile in share.piles(out / SCRATCH):

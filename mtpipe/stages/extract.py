@@ -21,11 +21,10 @@ from mtpipe.grammar.counts import source_bounds, target_bucket
 from mtpipe.grammar.features import X_LABEL
 from mtpipe.grammar.kinds import Shard, kind_named
 from mtpipe.grammar.lexicon import count_links, estimate_lexicon
-from mtpipe.grammar.piles import RuleSender
 from mtpipe.grammar.totals import source
 from mtpipe.stages.job import Job, Summary
 from mtpipe.stages.parse import target_side
-from mtpipe.stages.rule_shuffle import write_index
+from mtpipe.stages.rule_shuffle import rule_sender, write_index
 from mtpipe.syntax.labellers import grafted
 from mtpipe.syntax.spans import X
 from mtpipe.syntax.trees import Trees
@@ -115,7 +114,7 @@ def _extract(out: Path, shard: str, plan: Plan) -> dict[str, Any]:
     extract, trees = kind_named(plan.grammar.kind).extract, partial(_trees, shard, plan)
     batches = chain.from_iterable(extract(Shard(pairs, links, labels, trees), plan.grammar) for links in members)
     counts = {"corpus": int(pairs.corpus[0]), "phrases": 0, "x_phrases": 0}
-    sender, chance = RuleSender(out / "rules", Path(shard).stem, plan.buckets), np.random.default_rng(0)
+    sender, chance = rule_sender(out, Path(shard).stem, plan.buckets), np.random.default_rng(0)
     for rules in batches:
         sender.send(rules, target_bucket(rules, plan.buckets))
         size = rules.rows.rows

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mtpipe.core.files import read_json, write_json
-from mtpipe.grammar.piles import Pile, read_piles
+from mtpipe.grammar.piles import Pile, RuleSender, read_piles
 from mtpipe.stages.job import Job
 from mtpipe.stages.relay import Share, piece_bytes, share_out
 
@@ -20,6 +20,11 @@ class RuleShare(NamedTuple):
 
     def piles(self, scratch: Path) -> Iterator[Pile]:
         return read_piles(self.share.paths, self.share.buckets, self.columns, piece_bytes(), scratch)
+
+
+def rule_sender(out: Path, name: str, buckets: int) -> RuleSender:
+    """Holding bytes costs far less than working on them, so it may hold several pieces."""
+    return RuleSender(out / "rules", name, buckets, 16 * piece_bytes())
 
 
 def write_index(out: Path, sent: list[dict[str, Any]], buckets: int) -> None:
