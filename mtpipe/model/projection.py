@@ -25,6 +25,7 @@ _NONE = -1
 
 class Labels(NamedTuple):
     kind: I32  # of each label
+    say: F64  # of each label in a vote
     column: int  # of a rule's log probability given its source side, among the real features
     columns: int
 
@@ -121,8 +122,8 @@ def _vote(grammar: Packed, labels: Labels, node: int, whole: int, start: int, en
     first, best, top = grammar.nodes[node].first_rule, PLAIN, 0.0
     for rule in range(first, first + grammar.nodes[node].rules):
         if whole < 0 or _is_part(grammar, rule, whole):
-            kind = _kind(grammar, labels, rule, 0)
-            chance = np.exp(grammar.features[rule * labels.columns + labels.column])
+            kind, say = _kind(grammar, labels, rule, 0), labels.say[grammar.labels[grammar.label_offsets[rule]]]
+            chance = say * np.exp(grammar.features[rule * labels.columns + labels.column])
             found.mass[kind] += chance
             best = kind if found.mass[kind] > found.mass[best] else best
             if kind != PLAIN and chance > top:

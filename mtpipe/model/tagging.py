@@ -15,12 +15,14 @@ from mtpipe.decode.lattice import Lattice
 from mtpipe.decode.options import COPY, FIRST_OFFER
 from mtpipe.model.projection import Derivation, Labels, project
 from mtpipe.model.translator import Translator
+from mtpipe.syntax.labellers import are_simple
 from mtpipe.syntax.semantics.graft import split_label
 from mtpipe.syntax.semantics.marks import Marks
 from mtpipe.syntax.semantics.modality import TARGET, TRIGGER
 
 _BATCH = 256
 _CHANCE = "given_source"
+_COMBINED_SAY = 0.05  # a label such as VBZ+TO shows no graft, so it says little against one
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ class SourceTagger:
             )
         self._kinds = grafts.dictionary
         kind = np.array(grafts.indices[1:], np.int32)
-        self._labels = Labels(kind, grammar.feature_names.index(_CHANCE), grammar.real_features)
+        say = np.where(are_simple(translator.model.labels), 1, _COMBINED_SAY)
+        self._labels = Labels(kind, say, grammar.feature_names.index(_CHANCE), grammar.real_features)
 
     @staticmethod
     def load(model: str | os.PathLike[str], overrides: Overrides = ()) -> "SourceTagger":

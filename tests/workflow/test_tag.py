@@ -68,7 +68,9 @@ def test_a_model_without_grafts_is_refused(cli, project):
     assert cli("tag", project / "work", project / "test.tr").refused("grammar.graft.entities")
 
 
-def slow_candidates(grammar, kinds, derivation):
+def slow_candidates(grammar, labels, derivation):
+    kinds = labels.kind
+
     def side(name, offsets, rule):
         return grammar.packed.view(name)[slice(*grammar.packed.view(offsets)[rule : rule + 2])].tolist()
 
@@ -95,7 +97,8 @@ def slow_candidates(grammar, kinds, derivation):
         if len(owners) == 1:
             mass, whole = Counter({0: 0}), rules[owners.pop()]
             for rule in (rule for rule in rules_of(source[start:end]) if whole < 0 or spelt(rule) in spelt(whole)):
-                mass[kinds[side("labels", "label_offsets", rule)[0]]] += np.exp(grammar.features([rule])[0, column])
+                label = side("labels", "label_offsets", rule)[0]
+                mass[kinds[label]] += labels.say[label] * np.exp(grammar.features([rule])[0, column])
             found[start, end] = max(mass, key=mass.get)
     parents = [max((up for up in over(*span) if up < at), default=None) for at, span in enumerate(spans)]
     for at, (rule, parent) in enumerate(zip(rules, parents, strict=True)):
@@ -115,4 +118,4 @@ def test_projection_agrees_with_its_twin(model):
         is_unknown = (best.rules == COPY) | (best.rules <= FIRST_OFFER)
         derivation = Derivation(best.rules, best.spans, is_unknown, pieces[0].words["source"].copy())
         found = set(zip(*project(loaded.grammar.packed, tagger._labels, derivation), strict=True))
-        assert found == slow_candidates(loaded.grammar, tagger._labels.kind, derivation)
+        assert found == slow_candidates(loaded.grammar, tagger._labels, derivation)
