@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo install test lint format docs
+.PHONY: demo install test slurm-demo lint format docs
 
 demo: install
 	$(BIN)/mtpipe demo
@@ -12,6 +12,10 @@ install: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest
+
+# Needs Slurm's programs: see cluster/with-slurm.
+slurm-demo: install
+	PATH="$(abspath $(BIN)):$$PATH" cluster/with-slurm .ci/slurm-demo
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -47,3 +47,5 @@ def test_the_demo_works_once_installed(source, tmp_path):
     assert "Grammar: samt" in (tmp_path / "mtpipe-demo" / "report.html").read_text(encoding="utf-8")
     translation = run(binaries / "mtpipe", "translate", "mtpipe-demo", input="Lütfen istasyona gel.\n", cwd=tmp_path)
     assert "station" in translation
+    plan = run(binaries / "mtpipe", "submit", "mtpipe-demo/workflow.toml", "--cluster=slurm", "--dry-run", cwd=tmp_path)
+    assert "#SBATCH" in plan and f"--cluster={packages}" in plan

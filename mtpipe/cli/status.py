@@ -35,7 +35,10 @@ def status(workdir: str, /, *, json: bool = False) -> None:
     systems, job, workers = mtpipe.status(workdir), submitted_job(workdir), workers_of(workdir)
     if not json:
         if job:
-            print(f"Job {job.id}: {job.state}" + f"; see {job.log}" * (job.state in ("failed", "killed")))
+            hint = (
+                f"see {job.log}" if job.log.exists() else "it left no log, so its node may not see the work directory"
+            )
+            print(f"Job {job.id}: {job.state}" + f"; {hint}" * (job.state in ("failed", "killed")))
         if workers:
             print(f"Workers: {workers.connected} of {workers.wanted}", *workers.watching, sep="\n")
         print_statuses(systems)

@@ -99,4 +99,4 @@ def undisturbed(tmp_path_factory, client):
 @pytest.fixture
 def workflow(tmp_path):
     """A small one, in a folder whose name a script or a directive could take for syntax."""
-    return _write_project(tmp_path / 'it\'s "$(touch pwned)" $HOME `id` %j é\n#SBATCH --hold')
+    return _write_project(tmp_path / 'it\'s "$(touch pwned)" $HOME `id` %j \\ é\n#SBATCH --hold')

@@ -138,7 +138,7 @@ class Keeper:
             self._tell_after += min(2 * self._tell_after, _TELL_S[1])
             states = Counter(self._states.get(job.id, "just sent") for job in self._jobs.values())
             summary = "; ".join(f"{_counted(n, 'job')} {state}" for state, n in states.items()) or "no job accepted"
-            log.warning("No worker for %d s. The queue has: %s. Still waiting; Ctrl-C cancels.", waited, summary)
+            log.warning("No worker for %d s. The queue has: %s. Still waiting.", waited, summary)
 
 
 def _counted(number: int, noun: str) -> str:

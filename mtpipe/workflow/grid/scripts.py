@@ -34,7 +34,7 @@ def quote(text: str | os.PathLike[str]) -> str:
     return "$'" + "".join(plain.get(code, f"\\x{code:02x}") for code in os.fsencode(word)) + "'"
 
 
-def _python(profile: Profile, module: str, *arguments: str | Path) -> str:
+def _python(profile: Profile, module: str, *arguments: str) -> str:
     return " ".join(map(quote, (profile.python or sys.executable, "-P", "-m", module, *arguments)))
 
 
@@ -55,14 +55,16 @@ def worker_body(profile: Profile, order: dict[str, Any]) -> list[str]:
 
 def driver_body(profile: Profile, folder: RunFolder, arguments: Sequence[str]) -> list[str]:
     """The shell outlives the driver, however that ends, to clear up and to note its exit status."""
+    noted = f'"${SUBMITTED}"/{folder.exit_status.name}'
     return [
         f"cd {quote(Path.cwd())} || exit",
         *_preamble(profile, **{SUBMITTED: str(folder.path)}),
+        f"rm -f {noted}",  # a job may be started again
         "trap : INT TERM",
         _python(profile, "mtpipe", *arguments),
         "status=$?",
-        _python(profile, "mtpipe.workflow.grid", "sweep", folder.path),
-        f"echo $status >{quote(folder.exit_status)}",
+        f'{_python(profile, "mtpipe.workflow.grid", "sweep")} "${SUBMITTED}"',
+        f"echo $status >{noted}.new && mv {noted}.new {noted}",
         "exit $status",
     ]
 
@@ -119,6 +121,8 @@ class JobScript:
             if job == DRIVER
             else (folder.worker_jobs, profile.job_memory(), profile.walltime)
         )
+        # Slurm expands patterns even in the folder that a relative name starts from. The job's own log is unaffected.
+        out = os.devnull if set(str(folder.path.resolve())) & set("%\\$") else folder.queue_log(job).name
         self._job = _job_class(profile.kind)(
             name=name,
             job_name=name,
@@ -127,7 +131,7 @@ class JobScript:
             memory=memory,
             shebang=_BASH,
             job_script_prologue=[],
-            **_options(profile, name, folder.queue_log(job).name, cores, memory, seconds(time)),
+            **_options(profile, name, out, cores, memory, seconds(time)),
         )
         # HTCondor takes a description and not a script. It would expand macros in a body that was written there.
         separate = profile.kind == "htcondor"

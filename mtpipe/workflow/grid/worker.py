@@ -28,6 +28,7 @@ from mtpipe.workflow.grid.security import security_of
 from mtpipe.workflow.local import CONFIG, PromptNanny, kill_descendants
 
 RETIRE = "mtpipe-retire"  # the scheduler's message to a worker that is no longer wanted
+_LINGER_S = 1  # for the driver to fetch a last result, and to see that this is no crash
 # Before the time limit, as a share of it and at most in seconds: when workers take no new task, and when they stop.
 _RETIRE_MARGIN, _STOP_MARGIN = (0.2, 900), (0.05, 30)
 
@@ -48,6 +49,7 @@ class _Worker(Worker):
         self.status = Status.paused
         while self.state.executing_count:
             await asyncio.sleep(0.1)
+        await asyncio.sleep(_LINGER_S)
         await self.scheduler.unregister(address=self.address, expected=True, stimulus_id=f"retire-{self.name}")
 
 
@@ -86,12 +88,15 @@ async def _serve(order: dict[str, Any], started: float, scratch: str) -> None:
         print(f"Worker {nanny.name} is at {nanny.worker_address}, on {host}.", flush=True)
         await nanny.finished()
 
+    async def outlive_driver() -> None:
+        with suppress(OSError):
+            await line.read()  # the scheduler says nothing on this line, so a read ends only when it has gone
+
     stopped = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, stopped.set)
     workers = asyncio.gather(*map(keep, range(order["cores"])))
-    # The scheduler says nothing on this line, so a read ends only when the driver has gone.
-    ends: list[asyncio.Future[Any]] = [workers, asyncio.create_task(line.read()), asyncio.create_task(stopped.wait())]
+    ends: list[asyncio.Future[Any]] = [workers, *map(asyncio.ensure_future, (outlive_driver(), stopped.wait()))]
     done, _ = await asyncio.wait(ends, timeout=stop_at and stop_at - time.time(), return_when=asyncio.FIRST_COMPLETED)
     if not done:
         print("The time limit is near, so a task is cut short. If that recurs, raise walltime.")
