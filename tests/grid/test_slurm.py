@@ -80,7 +80,7 @@ def test_a_submitted_run_is_private_can_be_followed_and_scaled_and_gives_the_loc
     assert not [*workdir.glob("cluster/*/key.pem"), *tmp_path.rglob("pwned"), *folder.glob("scratch/mtpipe-????????")]
 
 
-def test_workers_retire_before_the_time_limit_and_are_replaced(slurm, project, tmp_path, monkeypatch, caplog):
+def test_workers_retire_before_the_time_limit_and_are_replaced(slurm, project, tmp_path, monkeypatch):
     from mtpipe.stages import pack
 
     def outlast(out, _):
@@ -95,10 +95,11 @@ def test_workers_retire_before_the_time_limit_and_are_replaced(slurm, project, t
 
     body = pack.run
     monkeypatch.setattr(pack, "run", lambda job: job.call(outlast, 0) or body(job))
-    caplog.set_level("INFO", "mtpipe")
-    mtpipe.run(project / "workflow.toml", project / "grid", cluster=write_profile(tmp_path, walltime="00:00:20"))
+    mtpipe.run(project / "workflow.toml", project / "grid", cluster=write_profile(tmp_path, walltime="00:00:15"))
     assert (tmp_path / "calls").read_text() == "worker-1.0\n"  # the task at hand was finished, and not run again
-    assert "nears its time limit" in caplog.text and caplog.text.count("has started") == 2
+    logs = "".join(mtpipe.logs(project / "grid", workers=True))
+    assert "worker-1.0 retires (worker-lifetime-reached)" in logs and "worker-2.0 is at" in logs
+    assert "cut short" not in logs and "Traceback" not in logs
     assert_same_results(project / "grid", project / "work")
     assert not slurm()
 
@@ -111,10 +112,11 @@ def test_an_ended_run_leaves_no_job_and_no_worker(slurm, workflow, undisturbed, 
     if submitted:
         assert cli("submit", *arguments).status == 0
     else:
-        driver = psutil.Popen([*MTPIPE, "run", *arguments], stderr=subprocess.PIPE, start_new_session=True)
+        driver = subprocess.Popen([*MTPIPE, "run", *arguments], stderr=subprocess.PIPE, start_new_session=True)
     try:
         wait_for((folder / "held").exists, 120)
         assert slurm() == ["PENDING", "RUNNING"] + ["RUNNING"] * submitted
+        subprocess.run(["scontrol", "hold", *waiting_jobs()], check=True)  # or it would start, and end itself
         family = processes_of(workdir)
         (guard,) = (process for process in family if process.cmdline()[0] == "sh")
         driver = guard.parent() if submitted else driver
@@ -125,10 +127,8 @@ def test_an_ended_run_leaves_no_job_and_no_worker(slurm, workflow, undisturbed, 
             assert driver.communicate()[1].endswith(b"mtpipe: interrupted.\n") and driver.returncode == 1
         else:
             if how == "SIGKILL with its guard":
-                subprocess.run(["scontrol", "hold", *waiting_jobs()], check=True)  # or it would start, and end itself
                 guard.kill()
             driver.kill()
-            driver.wait() if not submitted else None
         if how == "SIGKILL with its guard":
             wait_for(lambda: slurm() == ["PENDING"], 30)  # the worker has seen the driver go
         else:
@@ -136,6 +136,9 @@ def test_an_ended_run_leaves_no_job_and_no_worker(slurm, workflow, undisturbed, 
         wait_for(lambda: not alive(family), 30)
     finally:
         (folder / "hold").unlink()
+        if not submitted:
+            driver.kill() if driver.poll() is None else None
+            driver.wait()
     if submitted:
         assert f": {'cancelled' if how == 'cancel' else 'failed'}" in cli("status", workdir).out.splitlines()[0]
     assert cli("run", *arguments[:3]).status == 0

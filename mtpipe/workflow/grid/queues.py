@@ -28,7 +28,7 @@ class _Queue(NamedTuple):
 
 _QUEUES = {
     "slurm": _Queue(
-        ("squeue", "--noheader", "--all", "--user={user}", "--name={name}", "--format=%i %T (%R)"),
+        ("squeue", "--noheader", "--all", "--user={user}", "--name={name}", "--format=%i %T %R"),
         r"^(?P<id>\d+) (?P<state>.*)$",
         "scancel",
     ),
