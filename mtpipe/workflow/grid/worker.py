@@ -34,6 +34,8 @@ _RETIRE_MARGIN, _STOP_MARGIN = (0.2, 900), (0.05, 30)
 
 
 class _Worker(Worker):
+    status: Status
+
     def __init__(self, *arguments: Any, retire_at: float | None, **options: Any) -> None:
         lifetime = retire_at and max(retire_at - time.time(), 0.1)  # a worker may be one that was started again
         super().__init__(*arguments, lifetime=lifetime, lifetime_stagger=0, **options)
