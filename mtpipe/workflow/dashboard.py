@@ -38,6 +38,7 @@ class _FirstVisit(web.RequestHandler):
 
 def start_on_first_visit(scheduler: Any) -> None:
     """So that a run that nobody watches does not wait for Bokeh."""
+    scheduler.get_task_stream(count=0)  # from now on it keeps tasks' times, so a late visitor sees the earlier stages
     scheduler.http_application.add_application(web.Application([(".*", _FirstVisit, {"scheduler": scheduler})]))
 
 

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from subprocess import DEVNULL, PIPE
 from typing import Any
 
 import psutil
@@ -23,6 +24,7 @@ from mtpipe.workflow.grid.security import make_key, security_of
 from mtpipe.workflow.local import started
 from mtpipe.workflow.profiles import Profile
 
+_GRACE_S = 1.0  # after a good run, for jobs to end by themselves and count as completed
 _SILENCE = "30 minutes"  # after which a worker has hung; one that loads a model may well be silent for a while
 
 
@@ -55,12 +57,13 @@ def _guarded(folder: RunFolder) -> Iterator[None]:
     """A shell waits on a pipe that closes only if the driver is killed, and then cancels the driver's jobs."""
     sweep = [sys.executable, "-P", "-m", "mtpipe.workflow.grid", "sweep", str(folder.path)]
     shell = ["sh", "-c", 'trap "" INT TERM HUP; read -r spared || exec "$@"', "sh", *sweep]
-    silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(shell, stdin=subprocess.PIPE, start_new_session=True, **silent) as guard:  # type: ignore[call-overload]
+    with subprocess.Popen(shell, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True) as guard:
+        grace = 0.0
         try:
             yield
+            grace = _GRACE_S
         finally:
-            folder.sweep()
+            folder.sweep(grace)
             guard.communicate(b"\n")
 
 

@@ -82,15 +82,15 @@ def cancel(kind: str, jobs: Iterable[str]) -> None:
     call(_QUEUES[kind].cancel, *jobs)
 
 
-def drain(kind: str, name: str) -> None:
-    """Cancels every job of this name, and waits until the queue has none."""
+def drain(kind: str, name: str, grace: float = 0) -> None:
+    """Cancels every job of this name that has not ended within `grace` seconds, and waits until the queue has none."""
     started, cancelled, refusal = time.monotonic(), set[str](), ""
     while jobs := states(kind, name):
         waited = time.monotonic() - started
         if waited > _LEAVE_S:
             raise QueueError(f"The jobs {' '.join(jobs)} are cancelled, but still in the queue. {refusal}".strip())
         try:
-            if fresh := jobs.keys() - cancelled:
+            if waited >= grace and (fresh := jobs.keys() - cancelled):
                 cancel(kind, fresh)
                 cancelled |= fresh
         except QueueError as error:  # as when one has just ended

@@ -95,12 +95,12 @@ class RunFolder:
                 lines += file.read().decode(errors="replace").strip().splitlines()
         return "\n".join(lines[-_LOG_LINES:])
 
-    def sweep(self) -> None:
+    def sweep(self, grace: float = 0) -> None:
         """Leaves nothing of the run's cluster but its scripts and logs."""
         record = read_if_there(self.record)
         self.key.unlink(missing_ok=True)
         if record.get("kind") in queues.KINDS and record["folder"] == str(self.path.resolve()):  # and not a copy of it
-            queues.drain(record["kind"], self.worker_jobs)
+            queues.drain(record["kind"], self.worker_jobs, grace)
         if record:  # a job that has yet to start keeps what it has been asked for
             self.wish.unlink(missing_ok=True)
         self.record.unlink(missing_ok=True)
