@@ -69,8 +69,7 @@ def _run(workflow: str | Callable[[Any], Path], workdir: str, options: RunOption
     if options.dry_run:
         return _rehearse(workflow, workdir, options)
     path = workflow(workdir) if callable(workflow) else workflow
-    placed = {key: value for key, value in options.placed().items() if value is not None}
-    report = mtpipe.run(path, workdir, **placed, **options.chosen())
+    report = mtpipe.run(path, workdir, **options.placed(), **options.chosen())
     for name, system in report.get("variants", {"test": report}).items():
         if scores := system["scores"].get("test"):
             print(f"{name}: BLEU {scores['bleu']:.2f}  chrF {scores['chrf']:.2f}  TER {scores['ter']:.2f}")

@@ -3,6 +3,7 @@
 import shutil
 import socket
 import ssl
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -79,10 +80,8 @@ def test_translating_on_a_profile(sshd, project, cli, tmp_path):
 
 def test_tasks_do_not_wait_for_a_grid_that_has_failed(sshd, tmp_path):
     def end_the_job():
-        import psutil
-
         psutil.Process().parent().parent().terminate()
-        __import__("time").sleep(60)
+        time.sleep(60)
 
     once = f"mkdir {tmp_path}/once || {{ echo the node is broken; exit; }}"
     profile = resolve_cluster(hosts(tmp_path, sshd, setup=[once]), None)
@@ -93,7 +92,7 @@ def test_tasks_do_not_wait_for_a_grid_that_has_failed(sshd, tmp_path):
 def test_an_unknown_host_key_is_refused(sshd, tmp_path, cli):
     (tmp_path / "known").write_text("")
     outcome = cli("cluster", "check", hosts(tmp_path, sshd), "--workdir", tmp_path)
-    assert outcome.status == 1 and "Cannot log in to node" in outcome.err
+    assert outcome.status == 2 and "Cannot log in to node" in outcome.err
 
 
 def test_check_passes_a_good_cluster_and_leaves_nothing(client, tmp_path, cli):

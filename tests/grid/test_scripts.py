@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 
 import mtpipe
 from mtpipe.workflow.cluster import resolve_cluster
-from mtpipe.workflow.grid import queues
 from mtpipe.workflow.grid.scripts import quote
 from mtpipe.workflow.profiles import KEYS
 from tests.grid.conftest import ROOT
@@ -146,10 +145,10 @@ def test_a_job_is_sent_found_by_its_name_and_cancelled(kind, project, tmp_path, 
     assert mtpipe.cancel(project / "work") and (tmp_path / "cancelled").read_text() == f"{number}\n"
 
 
-def test_a_machine_with_no_batch_system(monkeypatch):
+def test_a_machine_with_no_batch_system(project, cli, monkeypatch):
     monkeypatch.setenv("PATH", "")
-    with pytest.raises(mtpipe.MtpipeError, match="There is no squeue here"):
-        queues.states("slurm", "name")
+    assert cli(*run_args(project), "--force", "pack", "--cluster", "slurm").refused("There is no squeue here")
+    assert cli("submit", *run_args(project)[1:], "--cluster", "slurm").refused("There is no sbatch here")
 
 
 def test_a_dry_run_shows_the_scripts_and_sends_nothing(project, cli):

@@ -7,7 +7,6 @@ import signal
 import ssl
 import subprocess
 
-import psutil
 import pytest
 
 import mtpipe
@@ -170,4 +169,4 @@ def test_a_queue_that_refuses_says_why(slurm, project, cli):
     profile = write_profile(project, queue="nowhere")
     for command in ("run", "submit"):
         outcome = cli(command, project / "workflow.toml", "--workdir", project / "grid", "--cluster", profile)
-        assert outcome.status and "invalid partition" in outcome.err.splitlines()[-1]
+        assert outcome.refused("invalid partition")

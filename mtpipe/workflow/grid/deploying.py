@@ -72,6 +72,11 @@ def grid_cluster(
     profile: Profile, folder: RunFolder, workdir: PathLike | None, tries: int
 ) -> Iterator[tuple[Any, Callable[[int], None]]]:
     """Yields the cluster, and the function that takes it one step towards some number of workers."""
+    if profile.kind in queues.KINDS:
+        try:
+            queues.states(profile.kind, folder.worker_jobs)
+        except queues.QueueError as error:
+            raise InputError(str(error)) from None
     with ExitStack() as stack:
         if (mark := mark_of(folder, workdir)) and mark.endswith(MARK):
             write_text(location(mark), "")

@@ -14,7 +14,7 @@ from typing import Any
 
 from distributed.core import Status
 
-from mtpipe.core.errors import MtpipeError
+from mtpipe.core.errors import InputError, MtpipeError
 from mtpipe.workflow.grid.launchers import Launcher
 from mtpipe.workflow.grid.queues import QueueError
 from mtpipe.workflow.grid.records import RunFolder
@@ -82,7 +82,7 @@ class Keeper:
             if self._jobs[name].id not in self._states:
                 job = self._jobs.pop(name)
                 if not job.came:
-                    self._fail(self._autopsy(name, job), others)
+                    self._fail(MtpipeError(self._autopsy(name, job)), others)
                 elif not job.retiring:
                     log.info("Job %s has ended, and is replaced. Its log is %s.", job.id, self._folder.log(name))
 
@@ -95,14 +95,14 @@ class Keeper:
         words = self._folder.last_words(name).removeprefix("mtpipe: ")
         return f"Job {job.id} ended before its workers came (its log is {self._folder.log(name)}): {words}"
 
-    def _fail(self, message: str, others: bool) -> None:
+    def _fail(self, error: MtpipeError, others: bool) -> None:
         self._failures += 1
         if self._failures >= self._tries:
             if not others:
-                raise MtpipeError(message)
+                raise error
             self._send_at = time.monotonic() + _PAUSE_S
         if self._failures == 1:
-            log.warning("%s\nTrying another.", message)
+            log.warning("%s\nTrying another.", error)
 
     def _shrink(self, wanted: int, workers: dict[str, dict[str, bool]]) -> None:
         """Jobs that still wait go first, and then the oldest."""
@@ -128,7 +128,7 @@ class Keeper:
                 self._jobs[name] = _Job(self._launcher.start(name, cores), cores)
             except QueueError as error:
                 # Jobs that are in the queue may yet come, and a queue that has taken one may only be busy.
-                self._fail(str(error), others or self._count > self._tries or bool(self._jobs))
+                self._fail(InputError(str(error)), others or self._count > self._tries or bool(self._jobs))
 
     def _report(self, present: bool) -> None:
         now = time.monotonic()

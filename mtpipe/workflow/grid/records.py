@@ -134,11 +134,11 @@ def clear_leftovers(workdir: PathLike) -> None:
     """For the holder of the lock: cancels the jobs of dead runs, and drops the logs of earlier ones."""
     own = own_folder(workdir)
     for folder in run_folders(workdir):
+        over = folder.record.exists() or folder.exit_status.exists() or not (folder.path / f"{DRIVER}.sh").exists()
         try:
             folder.sweep()
         except queues.QueueError as error:
             logging.getLogger(__name__).warning("Jobs named %s may be left in the queue. %s", folder.worker_jobs, error)
             continue
-        pending = (folder.path / f"{DRIVER}.sh").exists()
-        if folder != own and (folder.exit_status.exists() or not pending):
+        if over and folder != own:
             folder.remove()

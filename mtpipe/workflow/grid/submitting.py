@@ -47,14 +47,12 @@ def _driver(
     if isinstance(overrides, Mapping):
         overrides = [f"{key}={'' if value is None else _toml(value)}" for key, value in overrides.items()]
     given = [("workdir", workdir), ("cluster", path), ("workers", workers), *options.items()]
-    given += [("set", one) for one in overrides] + [
-        ("force", one) for one in ([force] if type(force) is str else force)
-    ]
+    given += [("set", one) for one in overrides]
+    given += [("force", one) for one in ([force] if isinstance(force, str) else force)]
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in given if value is not None]
     profile = load_profile(path, workers)
-    return profile, JobScript(
-        profile, folder, DRIVER, driver_body(profile, folder, ["run", *flags, "--", str(workflow)])
-    )
+    body = driver_body(profile, folder, ["run", *flags, "--", str(workflow)])
+    return profile, JobScript(profile, folder, DRIVER, body)
 
 
 def _detach(script: Path) -> dict[str, Any]:
@@ -97,9 +95,9 @@ def submit(
             old.remove()
         try:
             sent = {"id": script.submit()} if profile.kind in queues.KINDS else _detach(script.write())
-        except queues.QueueError:
+        except queues.QueueError as error:
             folder.remove()
-            raise
+            raise InputError(str(error)) from None
         write_json(folder.submission, {"kind": profile.kind, "host": socket.gethostname()} | sent)
     return str(sent["id"])
 
