@@ -36,7 +36,8 @@ def _slurm():
         program(name, "slurmctld, slurmd, slurm-client and munge")
     command = [ROOT / "cluster" / "with-slurm", "sh", "-c", 'echo "$SLURM_CONF"; cat']
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
-        assert (configuration := server.stdout.readline().strip()), "Slurm did not start"
+        configuration = server.stdout.readline().strip()
+        assert configuration, "Slurm did not start"
         yield configuration
 
 

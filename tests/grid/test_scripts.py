@@ -42,7 +42,8 @@ SYSTEMS = {
         ("qsub", "qstat", "qdel"),
         'Your job 17 ("NAME") has been submitted',
         "job-ID  prior   name       user  state submit/start at     queue  slots\n---\n"
-        "     16 0.55500 mtpipe-000 me    r     01/04/2027 10:00:00 all.q@n1   1\n       Full jobname:     mtpipe-0000000w\n"
+        "     16 0.55500 mtpipe-000 me    r     01/04/2027 10:00:00 all.q@n1   1\n"
+        "       Full jobname:     mtpipe-0000000w\n"
         "     17 0.00000 mtpipe-abc me    qw    01/04/2027 10:00:01            1\n       Full jobname:     NAME\n",
     ),
     "pbs": (
