@@ -73,7 +73,7 @@ class Siblings(NamedTuple):
 
         count, positions = under_each_node(np.ones(len(word))), under_each_node(1.0 * (links.values >> LINK_SHIFT))
         lead = positions[self.left] * count[self.right] - positions[self.right] * count[self.left]
-        return Swaps.total([Swaps(self.keys, 1.0 * (lead > 0), 1.0 * (lead != 0))])
+        return Swaps.total([Swaps(self.keys, (lead > 0).astype(np.float64), (lead != 0).astype(np.float64))])
 
     def new_places(self, swaps: Swaps) -> I64:
         """Where each word goes, among the words of all sentences."""

@@ -46,7 +46,7 @@ def write_binary(
     index_of[listed] = np.arange(len(listed))
     with path.open("wb") as file:
         file.write(_HEADER.pack(_MAGIC, 0, 1, -0.5, 1, 2**32 - 1, 0, 1, len(sizes), _ROWS_PER_ENTRY, 0, True, 0))
-        file.write(np.uint64(sizes).tobytes())
+        file.write(np.array(sizes, np.uint64).tobytes())
         file.write(bytes(-file.tell() % 8) + struct.pack("II", 0, len(listed)))
         table = _table(sizes[0], 1)
         _insert(table, _word_keys(spellings, listed[1:]), np.arange(1, len(listed), dtype=np.uint32).reshape(1, -1))

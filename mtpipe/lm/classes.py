@@ -161,5 +161,5 @@ def _add_gains(side: _Side, total: int, tabled: F64, gains: F64) -> None:
 def _rise(tabled: F64, count: int, more: int) -> float:
     """f(count + more) - f(count)."""
     if count + more < _TABLED:
-        return tabled[np.uint64(count + more)] - tabled[np.uint64(count)]  # type: ignore[no-any-return]
-    return (count + more) * np.log(count + more) - count * np.log(max(count, 1))  # type: ignore[no-any-return]
+        return tabled[np.uint64(count + more)] - tabled[np.uint64(count)]
+    return (count + more) * np.log(count + more) - count * np.log(max(count, 1))

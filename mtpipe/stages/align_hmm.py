@@ -101,7 +101,8 @@ def _index(out: Path, numbered: Numbered, parts: int, layout: Layout) -> list[in
     """Returns how many events the batch has in each part."""
     row, shards = numbered
     stems = Stems(*(layout.mapped(f"stems-{side}") for side in SIDES))
-    batch, keys = index_pairs(*read_sides(shards, *SIDES), stems, parts)
+    source, target = read_sides(shards, *SIDES)
+    batch, keys = index_pairs(source, target, stems, parts)
     batch.save(layout.new(out, f"batch-{row}"))
     np.save(layout.new(out, f"keys-{row}.npy"), np.concatenate(keys))
     return [len(part) for part in keys]

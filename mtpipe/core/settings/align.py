@@ -60,11 +60,11 @@ class Align(Section):
     def _members_are_known(self) -> Self:
         for name in self.external:
             if _BUILT_IN.fullmatch(name) or not re.fullmatch(r"[a-z0-9_]{1,40}", name):
-                raise ValueError(f"align.external: {name!r} is taken or is no name; choose one of a-z, digits and _")
+                raise ValueError(f"the external aligner {name!r} needs another name, of a-z, digits and _")
         for name in self.members:
             if not (_BUILT_IN.fullmatch(name) or name in self.external):
                 raise ValueError(
-                    f"align.members: there is no aligner {name!r}; use hmm, tree or eflomal, with a stem length "
+                    f"there is no aligner {name!r}; use hmm, tree or eflomal, with a stem length "
                     "if you like (hmm-6), or give its command in [align.external.NAME]"
                 )
             if self.members.count(name) > 1:
