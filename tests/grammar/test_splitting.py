@@ -33,10 +33,13 @@ def trained(folder, corpus, **grammar):
 @pytest.fixture(scope="module")
 def skewed():
     """Two words on each side and many labels, so that a few sides, and a few shapes, have most of the rules."""
-    corpus = {name: lines[:25] for name, lines in random_corpus().items()}
     same = str.maketrans("cz", "ax")
-    trees = [tree.replace("(N ", f"(N{line} ") for line, tree in enumerate(corpus["trees"])]
-    return {name: [line.translate(same) for line in lines] for name, lines in (corpus | {"trees": trees}).items()}
+    corpus = {name: [line.translate(same) for line in lines[:15]] for name, lines in random_corpus().items()}
+    for line in range(70):
+        pair = "a b", "x y", "0-0 1-1" if line % 7 else "0-0 0-1 1-1", f"(S{line % 55} (N{line % 50} x) (V y))"
+        for lines, text in zip(corpus.values(), pair, strict=True):
+            lines.append(text)
+    return corpus
 
 
 @pytest.mark.parametrize(
