@@ -28,6 +28,7 @@ from mtpipe.tune.pool import Pool
 
 Weights = dict[str, float]
 EFFORTS = (0.25, 0.25, 0.25, 0.5)  # shares of the pop limit, by round: weights need less search than translations
+STRIDES = (0.35, 0.7, 0.7, 1)  # shares of the way to the optimised weights: a small pool leads them too far
 LEAST_GAIN = 0.05  # of BLEU, for a round to count as a rise
 
 
@@ -117,7 +118,8 @@ def _statistics(lists: list[Hypotheses], references: _References, model: LoadedM
 def _optimise(out: Path, shards: list[Shard], now: Round) -> Weights:
     pool = Pool.concatenate([Pool.load(now.scratch / _pool_name(shard, now.number)) for shard in shards])
     costs = np.array([name in MISMATCHES for name in now.weights])
-    weights = optimise(pool, np.array(list(now.weights.values())), now.settings, now.number, costs)
+    weights, stride = np.array(list(now.weights.values())), STRIDES[min(now.number, len(STRIDES) - 1)]
+    weights += stride * (optimise(pool, weights, now.settings, now.number, costs) - weights)
     return dict(zip(now.weights, weights.tolist(), strict=True))
 
 
