@@ -50,7 +50,7 @@ class Search(Section):
         0, ge=0, le=200, description="Give this many of the commonest target words, and of labels, a feature each."
     )
     syntax_nbest: int = Field(
-        100, ge=0, le=10_000, description="The syntax language model ranks this many best trees again; 0 turns it off."
+        30, ge=0, le=10_000, description="The syntax language model ranks this many best trees again; 0 turns it off."
     )
     max_length: int = Field(
         200, ge=1, le=1000, description="Longer lines are translated in pieces of at most this size."
