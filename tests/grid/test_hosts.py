@@ -11,7 +11,9 @@ import psutil
 import pytest
 
 import mtpipe
+from mtpipe.core.workdir import WorkDir
 from mtpipe.workflow.cluster import connect, resolve_cluster
+from mtpipe.workflow.journal import locked
 from tests.grid.tools import alive, assert_same_results, record_of, write_profile
 from tests.projects import wait_for
 
@@ -70,6 +72,16 @@ def test_a_host_s_workers_are_like_local_ones_and_open_only_tls_to_the_network(
     assert_same_results(workdir, undisturbed)
     wait_for(lambda: not alive(family), 30)
     assert not record_of(workdir / "apart")
+
+
+def test_a_job_that_is_no_longer_wanted_retires(sshd, tmp_path):
+    profile = resolve_cluster(hosts(tmp_path, sshd), 2)
+    with locked(WorkDir(tmp_path)), connect(profile, workdir=tmp_path) as client:
+        client.wait_for_workers(2)
+        mtpipe.scale(tmp_path, 1)
+        wait_for(lambda: len(client.nthreads()) == 1, 60)
+        assert client.submit(abs, -1).result() == 1
+    assert "".join(mtpipe.logs(tmp_path, workers=True)).count("retires (not-wanted)") == 1
 
 
 def test_translating_on_a_profile(sshd, project, cli, tmp_path):

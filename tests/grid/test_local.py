@@ -3,8 +3,9 @@
 import time
 
 import mtpipe
+from mtpipe.core.workdir import WorkDir
 from mtpipe.workflow.cluster import Profile, connect
-from mtpipe.workflow.journal import WorkDir, locked
+from mtpipe.workflow.journal import locked
 from tests.grid.tools import alive, processes_of
 from tests.projects import run_args, wait_for
 
