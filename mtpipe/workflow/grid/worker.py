@@ -39,7 +39,7 @@ class _Worker(Worker):
     def __init__(self, *arguments: Any, retire_at: float | None, **options: Any) -> None:
         lifetime = retire_at and max(retire_at - time.time(), 0.1)  # a worker may be one that was started again
         super().__init__(*arguments, lifetime=lifetime, lifetime_stagger=0, **options)
-        self.stream_handlers[RETIRE] = self.close_gracefully
+        self.stream_handlers[RETIRE] = lambda: self.loop.add_callback(self.close_gracefully)
 
     async def close_gracefully(self, restart: object = None, reason: str = "not-wanted") -> None:
         """Finishes the task at hand, which Dask would give to another worker while this one still ran it."""
