@@ -1,0 +1,1 @@
+"""Weighted tree automata and transducers."""
