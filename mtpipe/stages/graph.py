@@ -58,7 +58,7 @@ STAGES = (
         (("unknown.learns", (*_PAIRS, "prepare/mono", "align")), ("trains_syntax_lm", (*_PAIRS, "parse"))),
     ),
     Stage("tune", (*_MODEL, "prepare/dev"), ("tune", *_keys("decode", Search), "evaluate.brevity")),
-    Stage("decode", (*_MODEL, "tune/weights", "prepare/test"), ("decode",)),
+    Stage("decode", (*_MODEL, "tune/weights", "prepare/test", "estimate/rules"), ("decode",)),
     Stage("evaluate", ("prepare/test", "decode"), ("target", "data.tokenized", "evaluate")),
 )
 NAMES = tuple(stage.name for stage in STAGES)
