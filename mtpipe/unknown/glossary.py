@@ -19,6 +19,7 @@ from mtpipe.text.tokens import Tokenizer
 _MOST_UNITS = 200  # in a source term
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _UNIT = regex.compile(rf"[{_UNSPACED}]\p{{M}}*|[^{_UNSPACED}]+")
+_QUOTED = regex.compile(r'"((?:[^"]|"")*+)"')
 _MARK = "\x01"  # which normalisation takes out of all text
 _STAND_IN = regex.compile(f".{_MARK}.")
 
@@ -45,8 +46,17 @@ def read_glossary(given: str | os.PathLike[str] | Mapping[str, str], encoding: s
     entries = []
     for number, line in enumerate(read_lines(os.fspath(given), encoding), 1):
         if line.strip() and ("\t" in line or not line.lstrip().startswith("#")):
-            entries.append(_entry(line.split("\t"), f"{os.fspath(given)}, line {number}"))
+            entries.append(_entry(_unquoted(line.split("\t")), f"{os.fspath(given)}, line {number}"))
     return entries
+
+
+def _unquoted(fields: list[str]) -> list[str]:
+    """Quotes are part of a term, unless a spreadsheet put them there: round every column, or round doubled quotes."""
+    inside = [_QUOTED.fullmatch(field.strip()) for field in fields]
+    return [
+        found[1].replace('""', '"') if found and (all(inside) or '""' in found[1]) else field
+        for field, found in zip(fields, inside, strict=True)
+    ]
 
 
 def _entry(fields: list[str], where: str) -> Entry:
@@ -70,7 +80,7 @@ class Glossary:
             if not 0 < len(units) <= _MOST_UNITS:
                 raise InputError(f"The glossary's term {entry.source[:40]!r} must have 1 to {_MOST_UNITS} words.")
             self._terms[units].append(entry)
-            self._lengths[units[0].lower()].add(len(units))
+            self._lengths[_lower(units[0])].add(len(units))
 
     def for_lines(self, lines: Sequence[str]) -> "Glossary":
         """A glossary that does the same to these lines, and is small enough to travel with them."""
@@ -100,7 +110,7 @@ class Glossary:
 
     def _matches(self, units: list[str]) -> list[Match]:
         """Of terms that overlap, the longest wins, and then the first. A term without capitals matches in any case."""
-        found, lower = [], [unit.lower() for unit in units]
+        found, lower = [], list(map(_lower, units))
         for start, unit in enumerate(lower):
             for end in (start + length for length in self._lengths.get(unit, ()) if start + length <= len(units)):
                 if entries := self._terms.get(tuple(units[start:end])) or self._terms.get(tuple(lower[start:end])):
@@ -111,6 +121,10 @@ class Glossary:
                 chosen.append(match)
                 taken.update(range(match.start, match.end))
         return chosen
+
+
+def _lower(unit: str) -> str:
+    return unit.replace("İ", "i").lower()  # for which Python would give two characters
 
 
 def _units(tokens: list[str]) -> list[tuple[int, str]]:

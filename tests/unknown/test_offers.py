@@ -94,6 +94,7 @@ def test_terms_come_out_as_given(work, term, settings):
         ("de", ["a b", "b c"], "a b c", ["A B", "c"]),
         ("de", ["US", "rat"], "us US Rat Ratte", ["us", "US", "RAT", "Ratte"]),
         ("de", ["c++"], "(c++),", ["(", "C++", ")", ","]),
+        ("tr", ["iki"], "İki", ["IKI"]),
         ("zh", ["北京大学", "北京"], "在北京大学和北京", ["在", "北京大学", "和", "北京"]),
         ("ja", ["テレビ"], "カラーテレビを", ["カラー", "テレビ", "を"]),
         ("th", ["ไทย"], "ภาษาไทยง่าย", ["ภาษา", "ไทย", "ง่าย"]),
@@ -111,6 +112,8 @@ def test_matching(language, terms, line, expected):
 def test_reads_a_glossary_as_people_save_it(tmp_path):
     (tmp_path / "terms").write_bytes("\ufeff# ours\r\n a b \t\tC  d\t\r\n\t\r\n\r\n#1\tfirst".encode())
     assert read_glossary(tmp_path / "terms") == [("a b", "C  d"), ("#1", "first")]
+    (tmp_path / "terms").write_text('"a"\t"b, c"\nd\t"5"" disk"\ne\t"f"\n')
+    assert read_glossary(tmp_path / "terms") == [("a", "b, c"), ("d", '5" disk'), ("e", '"f"')]
 
 
 @pytest.mark.parametrize("line", ["a,b", "a\t", "a\tb\tc", "a\tb\x01"])
