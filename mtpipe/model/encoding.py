@@ -94,7 +94,8 @@ class Encoder:
     def straight(self, tokens: Sequence[Token]) -> Lattice:
         numbers = np.array([self._numbers[token] for token in tokens], np.int32)
         start = np.arange(len(tokens), dtype=np.int32)
-        return Lattice.straight(*self._columns[:, numbers], self._offers(numbers, start, start + 1))
+        source, target, lm_index = self._columns.take(numbers, axis=1)
+        return Lattice.straight(source, target, lm_index, self._offers(numbers, start, start + 1))
 
 
 def numbered(keys: list[Key]) -> dict[Key, int]:

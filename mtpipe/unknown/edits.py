@@ -1,9 +1,9 @@
 """Learning how source words that are spelt nearly alike are translated.
 
 An *edit* replaces one piece of a source word: a prefix, a suffix, or a letter inside. An *ending* replaces the last
-letters of a target word (the first, if the edit is of a prefix), and may change nothing. Among all pairs of known words that an edit leads between, we count
-those with translations that an ending leads between. So the same count finds spelling variants (no change), clitics
-(the same) and inflections (the plural's suffix, with `-s`), and knows nothing of either language.
+letters of a target word (the first, if the edit is of a prefix), and may change nothing. Among all pairs of known words
+that an edit leads between, we count those with translations that an ending leads between. So one count finds spelling
+variants and clitics (no change) and inflections (the plural's suffix, with `-s`), and knows nothing of either language.
 """
 
 import re

@@ -23,6 +23,7 @@ from mtpipe.unknown.speller import Speller
 _RARE = 50  # a word seen more often than this is left to its rules
 _SPELLINGS, _SPELLINGS_OF_KNOWN = 60, 8  # that are looked for in the target text
 _LOAN = 5  # letters; a shorter known word that sounds like a common word of the target mostly does so by chance
+_NEAR = 3  # to the best spelling's score, for a common word; else the LM would put one in place of many a name
 _UNSEEN, _SEEN, _RELATIVES = 2, 6, 8  # the most offers of each kind
 _CACHED = 1 << 16
 
@@ -61,7 +62,7 @@ class Offering:
             if not romanized or (has_logograms(word) and self._is_foreign(word)):
                 offers.append(Offer((), {"dropped": 1}))
         related = self._relatives.offers(word) if self._relatives else ()
-        return offers + _best(offer for offer in related if not any(map(self._is_foreign, offer.words)))
+        return offers + self._best(related)[:_RELATIVES]
 
     def _spellings(self, word: str, count: int) -> Iterator[Offer]:
         """A word that has rules, and so a `count`, is offered only spellings that the target text has."""
@@ -71,7 +72,8 @@ class Offering:
         for text, score, fit in self._speller.spell(word, _SPELLINGS_OF_KNOWN if count else _SPELLINGS):
             text = unicodedata.normalize("NFC", text)
             seen = self._known.seen(text)
-            if not room[bool(seen)] or (count and seen and seen.form == text and len(word) < _LOAN):
+            is_common = seen and seen.form == text
+            if not room[bool(seen)] or (is_common and (score < -_NEAR or (count and len(word) < _LOAN))):
                 continue
             room[bool(seen)] -= 1
             features = {
@@ -86,6 +88,13 @@ class Offering:
             if count:
                 features |= {"spelling_of_known": 1, "spelling_known_count": math.log(count)}
             yield Offer((seen.form if seen else self._as_name(text),), features)
+
+    def _best(self, offers: Iterable[Offer]) -> list[Offer]:
+        """The best way to each readable translation, best first by the starting weights."""
+        best: dict[tuple[str, ...], Offer] = {}
+        for offer in sorted(offers, key=lambda offer: -sum(WEIGHTS[name] * x for name, x in offer.features.items())):
+            best.setdefault(offer.words, offer)
+        return [offer for words, offer in best.items() if not any(map(self._is_foreign, words))]
 
     def _romanized(self, word: str) -> str:
         romanized = self._scripts.romanize(word)
@@ -120,11 +129,3 @@ def _words_with_rules(grammar: Grammar, words: int) -> Bools:
     symbols = grammar.packed.view("symbols")[children]
     has_rule[symbols[(symbols >= 0) & (nodes["rules"][children] > 0)]] = True
     return has_rule
-
-
-def _best(offers: Iterable[Offer]) -> list[Offer]:
-    """The best way to each of the best few translations, by the starting weights."""
-    best: dict[tuple[str, ...], Offer] = {}
-    for offer in sorted(offers, key=lambda offer: -sum(WEIGHTS[name] * x for name, x in offer.features.items())):
-        best.setdefault(offer.words, offer)
-    return list(best.values())[:_RELATIVES]

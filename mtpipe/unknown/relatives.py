@@ -23,6 +23,7 @@ class Ending(NamedTuple):
 
 _UNCHANGED = [Ending("", "", 1, 1)]
 _COMMON = 50  # one of two words that were run together was seen this often, or most names would fall apart
+_SHORT, _SURE = 5, 0.05  # a word this short has many neighbours by chance, so it takes an edit this likely
 _SENSES_OF_PART = 2
 _MOST_PARTS = 4
 
@@ -52,7 +53,8 @@ class Relatives:
             for piece, endings in self._edits.get((place, word[start:end]), {}).items():
                 relative = word[:start] + piece + word[end:]
                 if self._known.count(relative):
-                    yield relative, max(end - start, len(piece)) / (len(word) - end + start), endings
+                    likely = [ending for ending in endings if len(word) > _SHORT or ending.probability >= _SURE]
+                    yield relative, max(end - start, len(piece)) / (len(word) - end + start), likely
 
     def _inflected(self, target: str, ending: Ending) -> Seen | None:
         """Only to a word that the target text has."""

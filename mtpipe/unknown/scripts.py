@@ -69,7 +69,7 @@ class Scripts:
         self._readable = self._target | {"GREEK"} - _main_scripts(source_words)  # elsewhere its letters are symbols
 
     def is_foreign(self, word: str) -> bool:
-        return not self._readable.issuperset(map(_script, _NOT_LATIN_LETTER.findall(word)))
+        return not word.isascii() and not self._readable.issuperset(map(_script, _NOT_LATIN_LETTER.findall(word)))
 
     def romanize(self, word: str) -> str:
         """The word with its foreign letters, digits and punctuation in ASCII. Nothing may be left of it."""
