@@ -1,4 +1,4 @@
-"""Spelling a word in the target's letters, with a system whose words are letters (Irvine et al. 2010)."""
+"""Spelling a word in the target's letters, with a system whose words are letters."""
 
 import threading
 from pathlib import Path

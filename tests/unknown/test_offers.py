@@ -60,9 +60,18 @@ def test_leaves_no_source_script_but_in_addresses(translator):
     assert translator.translate("https://example.org/щёлк") == "https://example.org/щёлк"
 
 
-def test_the_plain_preset_copies(work):
+def test_offers_can_be_switched_off(work):
     plain = mtpipe.Translator.load(work, ["decode.unknown=copy"])
     assert plain.translate("я щёлк вижу.") == "We see щёлк." and "spelling" not in plain.weights
+
+
+@pytest.mark.parametrize(("target", "expected"), [("кіт", "Кіт мышь 5."), ("cat", "Cat Mysh 5.")])
+def test_a_tiny_corpus_romanises_only_for_another_script(client, tmp_path, target, expected):
+    texts = {"train.xx": "кот .", "train.en": f"{target} .", "mono.en": target, "workflow.toml": WORKFLOW}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    mtpipe.run(tmp_path / "workflow.toml", tmp_path / "work", cluster=client)
+    assert mtpipe.Translator.load(tmp_path / "work").translate("кот мышь ५.") == expected
 
 
 def test_an_exported_model_spells_alike(work, translator, tmp_path):
