@@ -65,7 +65,7 @@ def test_offers_can_be_switched_off(work):
     assert plain.translate("я щёлк вижу.") == "We see щёлк." and "spelling" not in plain.weights
 
 
-@pytest.mark.parametrize(("target", "expected"), [("кіт", "Кіт мышь 5."), ("cat", "Cat Mysh 5.")])
+@pytest.mark.parametrize(("target", "expected"), [("кіт", "Кіт мышь 5."), ("cat", "Cat mysh 5.")])
 def test_a_tiny_corpus_romanises_only_for_another_script(client, tmp_path, target, expected):
     texts = {"train.xx": "кот .", "train.en": f"{target} .", "mono.en": target, "workflow.toml": WORKFLOW}
     for name, text in texts.items():
