@@ -5,6 +5,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -42,8 +43,15 @@ def sizes_in(path: Path) -> dict[str, int]:
     """The size of each file under a folder, by its relative name."""
     if isinstance(path, RemotePath):
         return path.sizes()
-    files = (f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names)
-    return {file[len(str(path)) + 1 :]: os.lstat(file).st_size for file in files}
+    sizes, folders = {}, [""]
+    for folder in folders:
+        with suppress(FileNotFoundError), os.scandir(f"{path}/{folder}") as entries:  # a run may be changing it
+            for entry in entries:
+                if entry.is_dir():
+                    folders.append(f"{folder}{entry.name}/")
+                else:
+                    sizes[folder + entry.name] = entry.stat().st_size
+    return sizes
 
 
 def remove(folder: Path) -> None:

@@ -9,7 +9,6 @@
 """
 
 import json
-import shutil
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -19,14 +18,14 @@ from pathlib import Path
 from typing import Any, cast
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import digest_file, digest_value, made, read_json, remove, sizes_in, write_json, write_text
+from mtpipe.core.files import digest_file, digest_value, made, read_json, remove, sizes_in, write_json
 from mtpipe.core.remote import RemotePath, node_scratch, side_by_side
 
 FORMAT = 1  # of work directories and models
 MANIFEST = "_manifest.json"  # Parquet readers pass over names that start with an underscore
 SCRATCH = "scratch"
 PARTIAL = ".partial"
-_UNTOUCHED = f"{SCRATCH}/_untouched"  # in a task's folder, unless a later run has swept that away under the task
+_UNTOUCHED = "_untouched"  # in a task's folder, unless a later run has swept that away under the task
 
 Files = dict[str, dict[str, Any]]  # relative name -> size and hash
 Receipt = dict[str, Any]  # what a task returned, the files that it wrote, and the time and memory that it took
@@ -47,6 +46,13 @@ def _read_whole(path: Path) -> dict[str, Any]:
 
 def _intact(files: Files, sizes: Mapping[str, int]) -> bool:
     return all(sizes.get(name) == file["size"] for name, file in files.items())
+
+
+def _sweep(folder: Path) -> None:
+    """Removes it all at once, since tasks of a killed run may still be writing there."""
+    swept = folder.with_name(f"{folder.stem}-{uuid.uuid4().hex}{folder.suffix}")
+    with suppress(FileNotFoundError):
+        remove(folder.rename(swept))
 
 
 def folder_of(path: Path) -> Path:
@@ -70,9 +76,7 @@ class Artifact:
         artifact = Artifact(
             path / manifest.get("folder", ""), manifest["files"], manifest["summary"], manifest["usage"]
         )
-        with suppress(FileNotFoundError):  # a run is changing it
-            return artifact if _intact(artifact.files, sizes_in(artifact.path)) else None
-        return None
+        return artifact if _intact(artifact.files, sizes_in(artifact.path)) else None
 
     def digest(self, part: str = "") -> str:
         """A hash of the content of the whole artifact, or of one folder in it."""
@@ -90,12 +94,10 @@ class Draft:
     def start(final: Path, afresh: bool) -> "Draft":
         """Takes up what an earlier run left, unless told not to."""
         partial = final.with_suffix(PARTIAL)
-        if afresh:
-            remove(partial)
         if not isinstance(final, RemotePath):
-            remove(partial / SCRATCH / "_running")  # what killed tasks had written
+            _sweep(partial if afresh else partial / SCRATCH / "_running")  # the latter is what killed tasks wrote
             return Draft(final)
-        folder = _read_whole(partial).get("folder")
+        folder = None if afresh else _read_whole(partial).get("folder")
         if not folder or folder == folder_of(final).name:
             write_json(partial, {"folder": (folder := uuid.uuid4().hex)})
         return _RemoteDraft(final, folder)
@@ -130,25 +132,39 @@ class Draft:
     @contextmanager
     def task_folder(self) -> Iterator[Path]:
         folder = self._running / uuid.uuid4().hex
+        scratch = folder / SCRATCH
         folder.mkdir(parents=True)
         try:
-            (folder / SCRATCH).mkdir()
-            (folder / _UNTOUCHED).mkdir()
+            scratch.mkdir()
+            (folder / _UNTOUCHED).touch(exist_ok=False)
             yield folder
         finally:
-            shutil.rmtree(folder, ignore_errors=True)
+            try:  # the usual case, which is far quicker
+                scratch.rmdir()
+                folder.rmdir()
+            except OSError:
+                remove(folder)
 
     def accept(self, task: str, folder: Path, receipt: Receipt) -> Receipt:
         """Moves a task's files in and writes its receipt, which is returned as a later run would read it."""
         files: Files = {
             name: {"size": size, "hash": None if name.startswith(f"{SCRATCH}/") else digest_file(folder / name)}
             for name, size in sorted(sizes_in(folder).items())
+            if name != _UNTOUCHED
         }
-        (folder / _UNTOUCHED).rmdir()
+        (folder / _UNTOUCHED).unlink()
         text = json.dumps(receipt | {"files": files})
         self._take(folder, list(files))
-        write_text(self._receipts / f"{task}.json", text)
+        self._write_receipt(self._receipts / f"{task}.json", text.encode())
         return dict(json.loads(text))
+
+    @staticmethod
+    def _write_receipt(path: Path, data: bytes) -> None:
+        """In place, since part of one counts as none."""
+        try:
+            path.write_bytes(data)
+        except FileNotFoundError:
+            made(path).write_bytes(data)
 
     def _take(self, folder: Path, names: list[str]) -> None:
         for name in names:

@@ -30,7 +30,8 @@ def clean(workdir: PathLike, *, remove: bool = False) -> list[Unneeded]:
         for stage in NAMES:
             folder = directory.path / "artifacts" / stage
             for name in _unneeded(folder, stage, systems):
-                found.append(Unneeded(f"artifacts/{stage}/{name}", sum(files.sizes_in(folder / name).values())))
+                if sizes := files.sizes_in(folder / name):  # some stores still list a folder that has been emptied
+                    found.append(Unneeded(f"artifacts/{stage}/{name}", sum(sizes.values())))
                 if remove:
                     files.remove(folder / name)
     return found
@@ -48,6 +49,6 @@ def _unneeded(folder: Path, stage: str, systems: list[dict[str, Any]]) -> Iterat
             yield path.name
         elif (own := folder_of(path)) != path:  # on an object store, drafts lie beside the published folder
             yield from (f"{path.name}/{draft.name}" for draft in sorted(path.glob("[0-9a-f]*")) if draft != own)
-            yield from [f"{path.name}/{own.name}/{SCRATCH}"] if files.sizes_in(own / SCRATCH) else []
-        elif (path / SCRATCH).exists():  # the run was killed as it published
-            yield f"{path.name}/{SCRATCH}"
+            yield f"{path.name}/{own.name}/{SCRATCH}"
+        else:
+            yield f"{path.name}/{SCRATCH}"  # which is there if a run was killed as it published

@@ -23,7 +23,7 @@ def explain(error: Exception, stage: str, plan: Plan, log: Path) -> MtpipeError:
     cause, where = error, ""
     if isinstance(error, TaskFailed) and isinstance(error.__cause__, Exception):
         cause, where = error.__cause__, f" in its task {error.task.name}"
-        with suppress(OSError, ValueError):  # what cannot be read may be why it failed
+        with suppress(Exception):  # what cannot be read may be why it failed
             where = _spoken(list(_lines(error.task.arguments[0], error.task, plan))) or where
     with suppress(OSError):  # the disk may be full
         write_text(log, f"The stage {stage} failed{where}.\n\n{''.join(traceback.format_exception(cause))}")

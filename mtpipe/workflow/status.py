@@ -10,6 +10,7 @@ from mtpipe.core.files import location
 from mtpipe.core.settings.loading import Overrides, load_workflow
 from mtpipe.core.workdir import WorkDir
 from mtpipe.stages.graph import STAGES, Stage
+from mtpipe.workflow.disk_use import describe_disk
 from mtpipe.workflow.journal import is_running
 from mtpipe.workflow.plan import PathLike, Plan, Selection, default_workdir, make_plans
 
@@ -76,7 +77,7 @@ def dry_run(
     only: str | None = None,
     force: str | Iterable[str] = (),
 ) -> Statuses:
-    """What `run` would do with these arguments. Nothing is written."""
+    """What `run` would do with these arguments. The disk that it needs is logged. Nothing is written."""
     loaded, selection = load_workflow(location(workflow), overrides), Selection.of(until, only, force)
     directory = WorkDir.at(workdir or default_workdir(loaded.path))
     record = directory.record() if directory.exists() else {}
@@ -94,4 +95,5 @@ def dry_run(
         )
 
     plans = make_plans(loaded, directory, selection)
+    logging.getLogger(__name__).info(describe_disk(plans.values(), selection, directory.path))
     return {name: {stage.name: intent(name, plan, stage) for stage in STAGES} for name, plan in plans.items()}
