@@ -1,10 +1,9 @@
 """report.html: the content of report.json as one page that needs no network."""
 
-from importlib.resources import files
 from statistics import mean, stdev
 from typing import Any, NamedTuple
 
-from jinja2 import Environment
+from jinja2 import Environment, PackageLoader
 
 _WIDTH, _HEIGHT = 400, 170  # of the tuning curve's plot, without its labels
 _REASONS = {
@@ -46,14 +45,19 @@ def _over_seeds(runs: list[dict[str, Any]], metric: str) -> str:
     return "" if not scores else f"{mean(scores):.2f}" + (f" ± {stdev(scores):.2f}" if scores[1:] else "")
 
 
-def render_page(title: str, variants: dict[str, list[dict[str, Any]]]) -> str:
-    """`variants` has the report of each tuning seed of each system."""
-    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+def render(template: str, **content: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("mtpipe.report", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
     environment.filters |= {
         "curve": _curve,
         "findings": _findings,
         "over_seeds": _over_seeds,
         "shown": lambda value, style=",": format(value, style) if isinstance(value, int | float) else "",
     }
-    template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
-    return template.render(title=title, variants=variants, width=_WIDTH, height=_HEIGHT)
+    return environment.get_template(template).render(content)
+
+
+def render_page(title: str, variants: dict[str, list[dict[str, Any]]]) -> str:
+    """`variants` has the report of each tuning seed of each system."""
+    return render("page.html", title=title, variants=variants, width=_WIDTH, height=_HEIGHT)

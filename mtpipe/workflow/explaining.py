@@ -1,0 +1,155 @@
+"""Explaining a translation, down to the training lines that its rules came from.
+
+The rule table has each rule's first line. Further lines are found by extracting again, from pairs that have the rule's
+words, so every line that is shown does give the very rule, labels and all.
+"""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mtpipe.core.arrays import I64, rows_of, to_numpy
+from mtpipe.core.errors import InputError
+from mtpipe.core.files import shards_in
+from mtpipe.core.ragged import Ragged
+from mtpipe.core.settings.grammar import Grammar
+from mtpipe.core.settings.loading import Overrides
+from mtpipe.core.workdir import System, WorkDir
+from mtpipe.grammar.compact import FRAGMENT, GAP_LABELS, LHS, SOURCE, TARGET
+from mtpipe.grammar.kinds import Shard, kind_named
+from mtpipe.model.lookup import RuleBook
+from mtpipe.model.rule_rows import rules_at
+from mtpipe.model.shares import Explanation, take_apart
+from mtpipe.model.training import TrainingLine, TrainingText
+from mtpipe.model.translator import Translator
+from mtpipe.stages.parse import target_side
+from mtpipe.syntax.labellers import TargetSide, grafted
+from mtpipe.syntax.trees import Trees
+from mtpipe.text.pairs import Pairs, read_links
+from mtpipe.text.vocabulary import read_words
+
+_TRIES = 12  # pairs that are looked at for each line that is wanted
+_PARTS = {"source": (SOURCE,), "target": (TARGET,), "labels": (LHS, GAP_LABELS), "fragment": (FRAGMENT,)}
+_NO_CORPUS = (
+    "This model has no corpus with it, so it cannot show how often its rules were seen, or on which training lines. "
+    "Explain with the work directory that trained it, if there is one."
+)
+
+
+def explain(model: str | os.PathLike[str], sentence: str, *, lines: int = 3, overrides: Overrides = ()) -> Explanation:
+    """The derivation of a sentence's translation, each rule's share of the score, and so many training `lines` of it.
+
+    `model` and `overrides` are as for `Translator.load`.
+    """
+    if not sentence.strip() or "\n" in sentence.strip():
+        raise InputError("Give one sentence to explain, on one line.")
+    found = take_apart(Translator.load(model, overrides), RuleBook(model), sentence.strip())
+    system = _trainer(model)
+    if not system:
+        found.note = _NO_CORPUS
+    elif not _is_current(system):
+        found.note = "The last run did not finish this model's stages. Run the workflow to see the training lines."
+    else:
+        _trace(system, found, lines)
+    return found
+
+
+def _trainer(model: str | os.PathLike[str]) -> System | None:
+    system = System.open(model) if WorkDir.at(System.split(model)[0]).exists() else None
+    return None if not system or system.record["settings"]["model"]["config"] else system
+
+
+def _is_current(system: System) -> bool:
+    """Whether the model that translates is the one that the last run's stages describe."""
+    stages, keys = system.record["stages"], system.record["model"]["keys"]
+    is_done = all(map(system.find, ("prepare", "parse", "align", "estimate", "pack")))
+    return is_done and all(stages[stage]["key"] == keys[stage] for stage in ("prepare", "pack"))
+
+
+def _trace(system: System, found: Explanation, most: int) -> None:
+    stored = [rule for rule in found.rules if rule.number is not None]
+    if not stored:
+        return
+    numbers, places = np.unique([rule.number or 0 for rule in stored], return_inverse=True)
+    table = rules_at(shards_in(system.artifact("estimate").path / "rules"), numbers)
+    search = _Search(system, table, most)
+    if search.settings.graft.command and most > 1:
+        found.note = "Only first lines are shown: finding more would run grammar.graft.command."
+        search.most = 1
+    for shard in search.text.shards:
+        search.through(shard)
+    for rule, place in zip(stored, places.tolist(), strict=True):
+        rule.count, rule.lines = table["count"][place].as_py(), [*search.lines[place].values()]
+
+
+class _Search:
+    """For the lines of some rules, a shard at a time."""
+
+    def __init__(self, system: System, rules: pa.Table, most: int) -> None:
+        self.text, self.most, self._system = TrainingText(system), most, system
+        self.settings = Grammar.model_validate(system.record["settings"]["grammar"])
+        self.lines: list[dict[int, TrainingLine]] = [{} for _ in range(len(rules))]
+        self._rules, self._tries = rules, [_TRIES * most] * len(rules)
+        self._labels = read_words(system.artifact("estimate").path / "labels.parquet")
+        self._parts = [name for name in _PARTS if name in rules.column_names]
+        self._numbers = {tuple(row.values()): at for at, row in enumerate(rules.select(self._parts).to_pylist())}
+
+    def _wants(self, rule: int) -> bool:
+        return self._tries[rule] > 0 and len(self.lines[rule]) < min(self.most, self._rules["count"][rule].as_py())
+
+    def through(self, shard: Path) -> None:
+        if not (wanted := list(filter(self._wants, range(len(self.lines))))):
+            return
+        pairs, given = Pairs.read(shard), dict[int, set[int]]()
+        extractor = None
+        for rule in wanted:
+            first = self._rules["first_line"][rule].as_py()
+            for row in self._candidates(pairs, rule, first).tolist():
+                if not self._wants(rule):
+                    break
+                if pairs.line[row] != first and row not in given:
+                    extractor = extractor or self._extractor(shard, pairs)
+                    given[row] = set(extractor(row))
+                self._tries[rule] -= 1
+                if pairs.line[row] == first or rule in given[row]:
+                    self.lines[rule][pairs.line[row]] = self.text.line(pairs, row)
+
+    def _candidates(self, pairs: Pairs, rule: int, first: int) -> I64:
+        """The pairs, from its first line on, that have all of a rule's words."""
+        chosen = pairs.line >= first
+        for name, side in (("source", pairs.source), ("target", pairs.target)) if chosen.any() else ():
+            symbols, row = np.frombuffer(self._rules[name][rule].as_py(), np.int32), rows_of(side.offsets)
+            for word in symbols[symbols >= 0]:
+                chosen &= np.bincount(row[side.values == word], minlength=side.rows) > 0
+        return np.flatnonzero(chosen)
+
+    def _extractor(self, shard: Path, pairs: Pairs) -> "partial[Iterator[int]]":
+        aligned = self._system.artifact("align").path
+        inputs = {f"prepare/{part}": self.text.folder / part for part in ("pairs", "vocab", "supertags", "entities")}
+        target = target_side(inputs | {"parse": self._system.artifact("parse").path}, shard.name)
+        members = [read_links(folder / shard.name) for folder in sorted(aligned.glob("members/*")) or [aligned]]
+        return partial(self._given_by, pairs, members, target, target.trees.to_arrow())
+
+    def _given_by(
+        self, pairs: Pairs, members: list[Ragged], side: TargetSide, trees: pa.Table, row: int
+    ) -> Iterator[int]:
+        """Which of the rules one pair gives."""
+        rows, kind, labels = np.array([row]), kind_named(self.settings.kind), np.zeros(0, np.int32)
+        pair = Pairs(pairs.line[rows], pairs.corpus[rows], pairs.source.take(rows), pairs.target.take(rows))
+        words, *tags = (None if one is None else one.take(rows) for one in (side.words, side.supertags, side.entities))
+        target = TargetSide(pair.target.offsets, words, Trees.from_arrow(trees.take(rows)), *tags)
+        if kind.label:
+            table, names = kind.label(target, self.settings)
+            ids = pc.index_in(pa.array(names, pa.string()), value_set=self._labels).fill_null(len(self._labels))
+            labels = to_numpy(ids, np.int32).take(table)
+        for links in members:
+            one = Shard(pair, links.take(rows), labels, partial(grafted, target, self.settings.graft))
+            for batch in kind.extract(one, self.settings):
+                rules = pa.table({name: batch.part(*_PARTS[name]).copied().to_bytes() for name in self._parts})
+                for rule in rules.filter(pc.is_in(rules["source"], self._rules["source"].combine_chunks())).to_pylist():
+                    yield self._numbers.get(tuple(rule.values()), -1)
