@@ -9,12 +9,17 @@ if TYPE_CHECKING:
     from mtpipe.core.errors import MtpipeError as MtpipeError
     from mtpipe.evaluate.metrics import score_files as score_files
     from mtpipe.evaluate.rule_quality import score_rules as score_rules
+    from mtpipe.grammar.formalisms.pairs import ParsedPair as ParsedPair
+    from mtpipe.grammar.formalisms.pairs import compare_formalisms as compare_formalisms
+    from mtpipe.grammar.formalisms.pairs import explain_pair as explain_pair
+    from mtpipe.grammar.formalisms.steps import replay as replay
     from mtpipe.grammar.ghkm.derivation import minimal_derivation as minimal_derivation
     from mtpipe.model.export import export as export
     from mtpipe.model.export import read_rules as read_rules
     from mtpipe.model.lookup import Rule as Rule
     from mtpipe.model.lookup import RuleBook as RuleBook
     from mtpipe.model.lookup import find_rules as find_rules
+    from mtpipe.model.shares import Explanation as Explanation
     from mtpipe.model.tagging import SourceTagger as SourceTagger
     from mtpipe.model.tagging import Tagging as Tagging
     from mtpipe.model.translator import Translation as Translation
@@ -24,6 +29,7 @@ if TYPE_CHECKING:
     from mtpipe.text.corpora import list_corpora as list_corpora
     from mtpipe.workflow.cleaning import clean as clean
     from mtpipe.workflow.comparing import compare as compare
+    from mtpipe.workflow.explaining import explain as explain
     from mtpipe.workflow.grid.checking import check_cluster as check_cluster
     from mtpipe.workflow.grid.following import cancel as cancel
     from mtpipe.workflow.grid.following import logs as logs
@@ -44,15 +50,19 @@ _MODULES = {
     "core.errors": ("InputError", "MtpipeError"),
     "evaluate.metrics": ("score_files",),
     "evaluate.rule_quality": ("score_rules",),
+    "grammar.formalisms.pairs": ("ParsedPair", "compare_formalisms", "explain_pair"),
+    "grammar.formalisms.steps": ("replay",),
     "grammar.ghkm.derivation": ("minimal_derivation",),
     "model.export": ("export", "read_rules"),
     "model.lookup": ("Rule", "RuleBook", "find_rules"),
+    "model.shares": ("Explanation",),
     "model.tagging": ("SourceTagger", "Tagging"),
     "model.translator": ("Translation", "Translator"),
     "syntax.parser": ("Parser",),
     "text.corpora": ("get_corpus", "list_corpora"),
     "workflow.cleaning": ("clean",),
     "workflow.comparing": ("compare",),
+    "workflow.explaining": ("explain",),
     "workflow.grid.checking": ("check_cluster",),
     "workflow.grid.following": ("cancel", "logs", "scale", "submitted_job", "workers_of"),
     "workflow.grid.submitting": ("job_scripts", "submit"),
