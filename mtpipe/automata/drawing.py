@@ -17,8 +17,11 @@ class Hyperedge(NamedTuple):
     tails: Sequence[int]
 
 
-def tree_svg(labels: Sequence[str], arities: Sequence[int]) -> str:
-    """A tree, or several side by side, from each node's label and number of children, in pre-order."""
+def tree_svg(labels: Sequence[str], arities: Sequence[int], classes: Sequence[str] = (), mirrored: bool = False) -> str:
+    """A tree, or several side by side, from each node's label and number of children, in pre-order.
+
+    `classes` gives each node's text a CSS class, and the background has the class `paper`. `mirrored` is right to left.
+    """
     parents, waiting = list[int](), list[int]()
     for node, arity in enumerate(arities):
         parents.append(waiting.pop() if waiting else -1)
@@ -33,9 +36,13 @@ def tree_svg(labels: Sequence[str], arities: Sequence[int]) -> str:
         centres[node], rows[node] = free[parent] + widths[node] / 2, rows[parent] + 1
         free[node] = centres[node] - below[node] / 2
         free[parent] += widths[node]
+        if mirrored:
+            centres[node] = below[-1] - centres[node]
         if parent >= 0:
             shapes.append(_link(centres[parent], rows[parent], centres[node], rows[node]))
-        shapes.append(_text(centres[node], rows[node], labels[node], "black" if arities[node] else _WORD_COLOUR))
+        shapes.append(
+            _text(centres[node], rows[node], labels[node], not arities[node], classes[node] if classes else "")
+        )
     return _picture(below[-1], max(rows) + 1, shapes)
 
 
@@ -63,7 +70,7 @@ def forest_svg(nodes: Sequence[str], edges: Sequence[Hyperedge]) -> str:
             f'<rect x="{centre - width / 2:.1f}" y="{_middle(row) - _HEIGHT // 2}" width="{width:.1f}" '
             f'height="{_HEIGHT}" rx="{_HEIGHT // 2 * is_node}" fill="white" stroke="gray"/>'
         )
-        shapes.append(_text(centre, row, label, "black" if is_node else _WORD_COLOUR))
+        shapes.append(_text(centre, row, label, not is_node))
     return _picture(max(filled), len(filled), shapes)
 
 
@@ -81,14 +88,15 @@ def _link(x: float, row: int, other_x: float, other_row: int) -> str:
     return f'<path d="{ends}" stroke="gray"{dashes}/>'
 
 
-def _text(x: float, row: int, label: str, colour: str) -> str:
+def _text(x: float, row: int, label: str, is_word: bool, css_class: str = "") -> str:
     text = escape(_NOT_XML.sub("\ufffd", label))
-    return f'<text x="{x:.1f}" y="{_middle(row) + 5}" fill="{colour}">{text}</text>'
+    style = f'fill="{_WORD_COLOUR if is_word else "black"}"' + f' class="{escape(css_class)}"' * bool(css_class)
+    return f'<text x="{x:.1f}" y="{_middle(row) + 5}" {style}>{text}</text>'
 
 
 def _picture(width: float, rows: int, shapes: list[str]) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{rows * _ROW}" '
         f'viewBox="0 0 {width:.0f} {rows * _ROW}" font-family="monospace" font-size="14" text-anchor="middle">'
-        f'<rect width="100%" height="100%" fill="white"/>{"".join(shapes)}</svg>'
+        f'<rect class="paper" width="100%" height="100%" fill="white"/>{"".join(shapes)}</svg>'
     )
