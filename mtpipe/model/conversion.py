@@ -15,7 +15,7 @@ from mtpipe.core.files import made, write_json
 from mtpipe.core.hashing import group
 from mtpipe.decode.base import MISMATCHES
 from mtpipe.decode.features import SINGLES
-from mtpipe.grammar.formats.exported import BUILT_IN, WORD_COUNT, Weights, some
+from mtpipe.grammar.formats.exported import BUILT_IN, WORD_COUNT, Weights
 from mtpipe.grammar.formats.given import Given
 from mtpipe.grammar.formats.glue import Glue, read_glue, weighted
 from mtpipe.grammar.formats.parsing import BEGIN, Parsed, RuleParser
@@ -29,6 +29,7 @@ from mtpipe.syntax.spans import X
 MOST_FEATURES = 100  # each is a column, so beyond this a rule keeps only their weighted sum
 _SUM = "rule_score"
 _RESERVED = {*BUILT_IN, *SINGLES, *MISMATCHES, DISTORTION, *REORDERING, *Rules._fields, "label", "count"}
+_EXAMPLES = 5
 _NO_RULE = np.float32(-np.inf)  # the score of a line of the reordering table
 
 
@@ -131,10 +132,14 @@ def _write_words(path: Path, words: list[str]) -> None:
     pq.write_table(pa.table({"word": pa.array(words, pa.string())}), made(path))
 
 
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_EXAMPLES]) + (f" and {len(names) - _EXAMPLES:,} more" if names[_EXAMPLES:] else "")
+
+
 def _notes(given: Given, glue: Glue, reader: _Reader) -> list[str]:
     notes, labels = [*given.notes, *glue.notes], list(reader.parser.labels)
     if unweighted := [name for name in reader.seen if name not in given.rule_weights]:
-        notes.append(f"Features that have no weight are left out: {some(unweighted)}.")
+        notes.append(f"Features that have no weight are left out: {_some(unweighted)}.")
     if len(given.rule_weights) > MOST_FEATURES:
         notes.append(f"There are over {MOST_FEATURES} weights, so each rule keeps just its weighted sum, {_SUM}.")
     if glue.labels is None and not given.phrases:
@@ -144,5 +149,5 @@ def _notes(given: Given, glue: Glue, reader: _Reader) -> list[str]:
     elif glue.labels and (
         unglued := [labels[label] for label in sorted(reader.lhs) if labels[label] not in glue.labels]
     ):
-        notes.append(f"mtpipe glues every label, and the model has no glue for {some(unglued)}.")
+        notes.append(f"mtpipe glues every label, and the model has no glue for {_some(unglued)}.")
     return notes

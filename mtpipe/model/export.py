@@ -157,6 +157,8 @@ def _grammar(stored: StoredRules, toolkit: Toolkit | None, text: pa.ListArray | 
     if toolkit == "moses":
         names = rule_features(names)
         log.info("Each rule's scores are the exponentials of: %s.", " ".join(names))
+    if phrases:
+        log.info("The reordering table is an export of its own: reordering.")
     for table in stored.blocks(text):
         features = {name: table.columns[name] for name in names}
         if phrases and toolkit == "moses":
@@ -179,6 +181,8 @@ def _reordering(stored: StoredRules, toolkit: Toolkit | None, text: pa.ListArray
 def _lm(system: System, toolkit: Toolkit | None) -> Iterator[bytes]:
     folder = system.artifact("lm").path
     path = folder / ARPA
+    if (folder / _FURTHER_LMS).is_dir():
+        log.warning("This is the main language model. The further ones go only with `export model`.")
     if not path.exists():
         path = ModelFiles.exported(folder).lm
         log.warning("The LM was given as a KenLM binary, so that is what is written, as it is.")

@@ -20,7 +20,7 @@ from mtpipe.core.settings.decode import Decode
 from mtpipe.core.workdir import System
 from mtpipe.grammar.formats import cdec, joshua, moses, moses_phrase
 from mtpipe.grammar.formats.columns import as_bytes, joined
-from mtpipe.grammar.formats.exported import GRAMMAR, LM, Exported, Weights, some
+from mtpipe.grammar.formats.exported import GRAMMAR, LM, Exported, Weights
 from mtpipe.grammar.formats.moses_phrase import PHRASE_TABLE, REORDERING_TABLE, phrase_lines, reordering_lines
 from mtpipe.grammar.formats.spelling import Toolkit, respelled, write_label, write_words
 from mtpipe.grammar.formats.writing import RuleWriter
@@ -31,6 +31,7 @@ from mtpipe.model.destination import new_folder, write_file
 from mtpipe.model.files import StoredModel
 from mtpipe.model.lm_spelling import arpa_for, lm_spelling
 from mtpipe.model.stored_rules import StoredRules
+from mtpipe.unknown.features import WEIGHTS as OFFERED
 
 log = logging.getLogger(__name__)
 
@@ -64,11 +65,17 @@ def writer_for(toolkit: Toolkit, stored: StoredRules) -> ModuleType:
     return moses_phrase
 
 
+def _family(feature: str) -> str:
+    if feature in OFFERED:
+        return "transliteration and relatives of unknown words"
+    return "the sparse features" if ":" in feature else f"the feature {feature}"
+
+
 def shared_weights(weights: Mapping[str, float], features: list[str]) -> Weights:
     """The weights that other toolkits have a feature for. Names the rest."""
     shared = Weights.of(weights, features)
-    if lost := [name for name in weights if name not in shared.by_name()]:
-        log.warning("Left out, as the toolkit has nothing like it: the feature %s.", some(lost))
+    if lost := dict.fromkeys(_family(name) for name in weights if name not in shared.by_name()):
+        log.warning("Left out, as the toolkit has nothing like them: %s.", ", ".join(lost))
     return shared
 
 
@@ -103,7 +110,7 @@ def export_model(
         )
         for name, lines in configs.files(exported).items():
             (folder / name).write_bytes("".join(f"{line}\n" for line in lines).encode())
-    _name_what_is_lost(written, search, toolkit, stored, (model.files.grammar / "unknown").is_dir())
+    _name_what_is_lost(written, search, toolkit, stored)
     command = configs.COMMAND.format(config=prefix + configs.CONFIG)
     where, given = "" if prefix else f" in {home}", "" if text is None else f" < {prefix}{INPUT}"
     log.info("Wrote %s rules. Run%s: %s%s", f"{written.rules:,}", where, command, given)
@@ -168,16 +175,13 @@ def _write_lm(folder: Path, lm: Path, stored: StoredRules, toolkit: Toolkit) -> 
         )
 
 
-def _name_what_is_lost(
-    written: _Written, search: Decode, toolkit: Toolkit, stored: StoredRules, has_learnt: bool
-) -> None:
+def _name_what_is_lost(written: _Written, search: Decode, toolkit: Toolkit, stored: StoredRules) -> None:
     labelled, phrases = len(stored.labels) > 1, is_phrase_based(stored)
     differences = {
         "labels must match": labelled and search.matching != "strict",
         "any word may be copied": not phrases and search.pass_through != "all",
         "a copied word is an X": labelled and search.unknown_label != "X",
         f"the {written.unary:,} rules whose source side is a lone gap are left out": written.unary,
-        "unknown words get no transliterations or relatives' rules": search.unknown != "copy" and has_learnt,
         "the likeliest translation is taken, with no MBR": search.mbr,
     }
     if found := [text for text, holds in differences.items() if holds]:

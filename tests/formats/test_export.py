@@ -89,7 +89,22 @@ def test_a_phrase_based_grammar_is_moses_two_tables(awkward, tmp_path):
 def test_a_model_of_its_own_can_be_moved(awkward, tmp_path, filtered, variant):
     system = f"{awkward}/work:{variant}"
     mtpipe.export(system, "model", tmp_path / "a", filter=awkward / "input" if filtered else None)
-    assert best((tmp_path / "a").rename(tmp_path / "b"), overrides={}) == best(system, overrides={})
+    assert_same(best((tmp_path / "a").rename(tmp_path / "b"), overrides={}, n=3), best(system, overrides={}, n=3))
+
+
+def test_further_lms_go_with_a_model_of_its_own_and_other_exports_name_what_they_lack(
+    awkward, tmp_path, client, caplog
+):
+    work = shutil.copytree(awkward / "work", tmp_path / "work", symlinks=True)
+    changes = ["lm.classes=4", "decode.sparse=9", "decode.mbr=5"]
+    mtpipe.run(awkward / "workflow.toml", work, cluster=client, until="tune", overrides=changes)
+    system = f"{work}:phrase"
+    mtpipe.export(system, "model", tmp_path / "own")
+    assert best(tmp_path / "own", overrides={}) == best(system, overrides={})
+    mtpipe.export(system, "model", tmp_path / "moses", format="moses")
+    assert all(text in caplog.text for text in ("lm_class", "sparse features", "transliteration", "MBR"))
+    mtpipe.export(system, "lm", tmp_path / "lm")
+    assert "main language model" in caplog.text
 
 
 @pytest.mark.parametrize(("toolkit", "variant"), [*product(TOOLKITS, ["hiero", "samt"]), ("moses", "phrase")])

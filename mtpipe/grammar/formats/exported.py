@@ -6,7 +6,6 @@ from typing import NamedTuple
 from mtpipe.grammar.phrase.reordering import DISTORTION, REORDERING
 
 WORD_COUNT = "word_count"
-_EXAMPLES = 5
 # The toolkits have these built in. In the order of the fields of Weights.
 BUILT_IN = ("lm", "lm_unknown", "is_glue_rule", "pass_through", WORD_COUNT)
 
@@ -55,11 +54,6 @@ class Exported(NamedTuple):
 
 GRAMMAR, GLUE, LM, WEIGHTS = "grammar", "glue", "lm.binary", "weights"
 Files = dict[str, list[str]]  # lines, by file name
-
-
-def some(names: list[str]) -> str:
-    """For a message."""
-    return ", ".join(names[:_EXAMPLES]) + (f" and {len(names) - _EXAMPLES:,} more" if names[_EXAMPLES:] else "")
 
 
 def named_lines(weights: Mapping[str, float]) -> list[str]:
