@@ -17,6 +17,7 @@ from mtpipe.core.store import FORMAT
 
 MANIFEST = "mtpipe-export.json"  # lists the files of an exported folder
 _DRAFT = ".mtpipe-draft-"
+_OPEN_FILES = ("/dev", "/dev/fd")  # where /dev/stdout is, which may stand for a file that the shell appends to
 _OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": partial(gzip.open, compresslevel=3),
     ".bz2": bz2.open,
@@ -41,8 +42,8 @@ def write_file(output: Path, blocks: Iterable[bytes]) -> None:
     """Compresses by suffix."""
     if output.is_dir():
         raise InputError(f"{output} is a folder, and this export is one file. Give the file's name.")
-    if output.exists() and not output.is_file():  # a pipe or a device
-        with output.open("wb") as stream:
+    if output.exists() and (not output.is_file() or str(output.parent) in _OPEN_FILES):  # a pipe, a device or a stream
+        with output.open("ab") as stream:
             stream.writelines(blocks)
         return
     with _draft(output.resolve().parent, output) as draft:

@@ -44,6 +44,16 @@ def test_files_are_compressed_by_suffix(awkward, tmp_path):
     assert len(list(tmp_path.iterdir())) == 4
 
 
+def test_an_open_file_is_written_to_and_not_replaced(awkward, tmp_path):
+    with (tmp_path / "log").open("a") as log:
+        print("earlier", file=log, flush=True)
+        mtpipe.export(awkward / "work", "weights", f"/dev/fd/{log.fileno()}")
+    assert (tmp_path / "log").read_text().splitlines() == [
+        "earlier",
+        *exported(awkward / "work", "weights", tmp_path / "w"),
+    ]
+
+
 def test_weights_are_those_that_translate_uses(awkward, tmp_path):
     lines = exported(awkward / "work", "weights", tmp_path / "weights")
     found = {name: float(value) for name, value in map(str.split, lines)}
