@@ -38,11 +38,10 @@ class PhraseDecoder(BaseDecoder):
     def _search(self) -> None:
         self._memory[1].clear()
         self._limits["max_jump"] = min(self._settings.distortion_limit, len(self._source.view("first_word")))
-        shared, filled = (
-            (self._grammar.packed, self._scorer, self._model),
-            (self._loaded, self._rankings, *self._memory),
+        packed, filled = self._grammar.packed, (self._loaded, self._rankings, *self._memory)
+        Arenas.retry(
+            lambda: search_stacks(packed, self._scorer, self._model, *filled, self._source, self._limits), *filled
         )
-        Arenas.retry(lambda: search_stacks(*shared, *filled, self._source, self._limits), *filled)
 
     def _unpack(self, margin: np.float32) -> None:
         unpack(self._grammar.packed, self._loaded, *self._memory, margin, self._forest, self._origins)

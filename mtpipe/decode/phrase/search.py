@@ -50,8 +50,14 @@ def _context_after(known: Translations, stacks: Stacks, before: int, option: Rec
 def _new_hypothesis(stacks: Stacks, key: int, coverage: int, context: int, choice: int) -> Record:
     made = stacks.hypotheses[stacks.hypotheses.new(1)]
     made.signature, made.coverage, made.context, made.choice = key, coverage, context, choice
-    made.score, made.arc, made.slack, made.start, made.end = IMPOSSIBLE, NONE, np.inf, _NOWHERE, 0
+    made.score, made.arc, made.start, made.end = IMPOSSIBLE, NONE, _NOWHERE, 0
     return made
+
+
+@bare_inline
+def _mix_two(digest: int, high: int, low: int) -> int:
+    """Folds two numbers of 32 bits into a hash."""
+    return as_int(mix(digest, as_int(high) << 32 | low & 0xFFFFFFFF))
 
 
 @bare_inline
@@ -59,12 +65,10 @@ def _head_of(stacks: Stacks, move: Record, place: int, choice: Record, context: 
     """The stack's hypothesis that a choice leads to. Of its last phrase, only what can still count tells it apart."""
     end = move.position + stacks.spans[move.span].words - move.shift
     start = move.position - move.shift if move.may_swap else _NOWHERE
-    key = mix(stacks.contexts[context].signature, move.result << 32 | end & 0xFFFFFFFF)
-    key = mix(key, as_int(choice.keys[DISCONTINUOUS]) << 32 | start & 0xFFFFFFFF)
-    key = mix(
-        key, as_int(choice.keys[MONOTONE]) * move.may_follow << 32 | choice.keys[SWAP] * move.may_swap & 0xFFFFFFFF
-    )
-    slots, key = stacks.hypothesis_slots, as_int(key)
+    digest = _mix_two(stacks.contexts[context].signature, move.result, end)
+    digest = _mix_two(digest, choice.keys[DISCONTINUOUS], start)
+    key = _mix_two(digest, choice.keys[MONOTONE] * move.may_follow, choice.keys[SWAP] * move.may_swap)
+    slots = stacks.hypothesis_slots
     slot = key & (len(slots) - 1)
     while slots[slot] >= first:
         if stacks.hypotheses[slots[slot]].signature == key:

@@ -29,7 +29,7 @@ class Weights(NamedTuple):
         return Weights(lm, lm_unknown, glue, copy, word, rules, phrases)
 
     def by_name(self) -> dict[str, float]:
-        return self.rules | self.phrases | dict(zip(BUILT_IN, self, strict=False))
+        return self.rules | self.phrases | dict(zip(BUILT_IN, self[:-2], strict=True))
 
     @property
     def boundary_score(self) -> float:
