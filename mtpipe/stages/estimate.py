@@ -28,6 +28,7 @@ from mtpipe.text.pipeline import TextPipeline
 from mtpipe.text.reading import read_lines
 from mtpipe.text.vocabulary import encode, read_words
 
+LABELS_SHOWN = 12
 UNKNOWN_LABELS = 2  # an unknown word is given the labels that rare words most often have
 
 
@@ -44,7 +45,7 @@ def run(job: Job) -> Summary:
     if not rules:
         message = "No rule was kept, so every word will be copied. Check the links, grammar.min_count and filter_to."
         logging.getLogger(__name__).warning(message)
-    return {"rules": rules, "labels": labels}
+    return {"rules": rules, **labels}
 
 
 def _read_filter(out: Path, files: tuple[str, ...], encoding: str, inputs: dict[str, Path]) -> None:
@@ -85,12 +86,15 @@ def _estimate(out: Path, share: RuleShare, counted: Path, pruning: Pruning, filt
     return found
 
 
-def _describe(out: Path, description: dict[str, Any], counted: Path, scratch: Path) -> int:
-    """Returns the number of labels in use."""
+def _describe(out: Path, description: dict[str, Any], counted: Path, scratch: Path) -> Summary:
+    """Returns the number of labels in use, and the commonest left-hand sides' shares of all that was extracted."""
     tallies, is_simple, labels, _ = _totals(counted / "corpus")
     used = reduce(np.logical_or, map(np.load, scratch.glob("labels-*.npy")))
     commonest = np.argsort(-tallies.rare_by_label * is_simple, kind="stable")[:UNKNOWN_LABELS]
     goal = labels.index(ROOT) if description["kind"] == "ghkm" and ROOT in labels else -1
     write_json(out / "grammar.json", description | {"unknown_labels": commonest.tolist(), "goal": goal})
     shutil.copy(counted / "corpus" / "labels.parquet", out)
-    return int(used.sum())
+    counts = tallies.by_label
+    shown = np.argsort(-counts, kind="stable")[:LABELS_SHOWN].tolist()
+    shares = {labels[at]: round(float(counts[at] / counts.sum()), 4) for at in shown if counts[at]}
+    return {"labels": int(used.sum()), "label_shares": shares}
