@@ -23,7 +23,12 @@ class DiskUse(NamedTuple):
 
 # Bytes for each word of both sides, as `python -m benchmarks.sizing rates` gives them for a SAMT system.
 _OF_TEXT = {"prepare": DiskUse(6, 16), "parse": DiskUse(3, 0), "align": DiskUse(1, 400), "lm": DiskUse(90, 45)}
-_OF_RULES = {"extract": 1300, "aggregate": 1500, "estimate": 1000, "pack": 3900}
+_OF_RULES = {
+    "extract": DiskUse(1300, 25),
+    "aggregate": DiskUse(1500, 1300),  # a large shuffle is relayed, which copies it
+    "estimate": DiskUse(1000, 1500),
+    "pack": DiskUse(3900, 0),
+}
 _AGAINST_SAMT = {"samt": 1.0, "ccg": 1.0, "hiero": 0.6, "ghkm": 0.1, "phrase": 0.1}
 _SAMPLE = 100_000  # lines
 _PACKED, _PACKING = (".gz", ".bz2", ".xz", ".zip"), 3  # how much larger text is when it is unpacked
@@ -64,7 +69,7 @@ def estimate_disk(plans: Iterable[Plan], selection: Selection) -> DiskUse:
     words_in, stages = cache(_words), dict[str, DiskUse]()
     for plan in (plan for plan in plans if not plan.settings.model.config):
         data, share = plan.settings.data, _AGAINST_SAMT[plan.settings.grammar.kind]
-        rates = _OF_TEXT | {name: DiskUse(share * size, 0) for name, size in _OF_RULES.items()}
+        rates = _OF_TEXT | {name: DiskUse(share * use.kept, share * use.scratch) for name, use in _OF_RULES.items()}
         wanted = selection.wanted(plan.settings) & rates.keys() - plan.artifacts.keys()
         for stage in (stage for stage in STAGES if stage.name in wanted):
             # The longer side stands for both, since a script may have no spaces.

@@ -262,8 +262,9 @@ def test_a_task_that_outlives_its_driver_leaves_no_receipt_for_half_its_files(tm
 def test_clean_shows_and_then_removes_what_the_last_run_does_not_need(project, client, cli):
     work, expected = project / "work", results(project / "work")
     assert cli(*run_args(project), "--set", "decode.pop_limit=5").status == cli(*run_args(project)).status == 0
-    with hooked(client, fail, "lm join-1-0", raise_error):
-        assert cli(*run_args(project), "--set", "lm.order=3").status == cli(*run_args(project), "--force", "lm").status
+    with hooked(client, fail, "lm count-1-0", raise_error):
+        assert cli(*run_args(project), "--set", "lm.order=3").status == 1
+        assert cli(*run_args(project), "--force", "lm").status == 1
     before, shown = sizes_in(work / "artifacts"), cli("clean", work)
     names = [line.split()[-1] for line in shown.out.splitlines()]
     assert [name.split("/")[1] for name in names][:3] == ["lm", "tune", "decode"] and names[0].endswith(".partial")
