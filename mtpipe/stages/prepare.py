@@ -7,6 +7,7 @@ from typing import Any
 from mtpipe.core.errors import InputError
 from mtpipe.core.settings.data import Corpus, Data
 from mtpipe.stages.job import Job, Summary
+from mtpipe.stages.prepare_case import train_truecaser
 from mtpipe.stages.prepare_ids import count_words, number_words, write_corpora
 from mtpipe.stages.prepare_read import Piece, Source, read_corpus, read_held_out
 from mtpipe.stages.prepare_tokens import EXAMPLES, SYNTAX, tokenize_monolingual, tokenize_pairs
@@ -35,7 +36,8 @@ _FAULTS = {
 
 def run(job: Job) -> Summary:
     settings, data = job.settings, job.settings.data
-    options = TextOptions(settings.source, settings.target, data.tokenized, settings.text.case, settings.text.chinese)
+    text = settings.text
+    options = TextOptions(settings.source, settings.target, data.tokenized, text.case, text.chinese, text.speech)
     if data.tokenized and options.case == "lower":
         logging.getLogger(__name__).warning("text.case has no effect, because data.tokenized keeps case.")
 
@@ -59,6 +61,8 @@ def run(job: Job) -> Summary:
     mono = [piece for piece, count in zip(mono, sentences, strict=True) if count]
 
     job.map(count_words, SIDES, job.output, pairs, mono, options)
+    if options.casing("target") == "lower":
+        job.call(train_truecaser, pairs + mono, job.output, data.shard_words)
     lines = [cut["lines"] for cut in cuts]
     first_lines = [sum(lines[:number]) for number in range(len(data.train))]
     shards = [*enumerate(pairs), *enumerate(mono)]

@@ -25,15 +25,15 @@ def count_words(
     out: Path, side: str, folder: Path, pairs: list[Piece], mono: list[Piece], options: TextOptions
 ) -> None:
     """Writes a side's vocabulary and its usual forms; for the target side, the monolingual words too."""
-    counts = _added(read_scratch(piece.path(folder, side)) for piece in pairs)
-    pipeline = TextPipeline(options, {side: usual_forms(counts)} if options.casing == "smart" else {})
+    counts = added(read_scratch(piece.path(folder, side)) for piece in pairs)
+    pipeline = TextPipeline(options, {side: usual_forms(counts)} if options.casing(side) == "smart" else {})
     pipeline.save_forms(out / "text")
     vocabulary = _vocabulary(counts, pipeline, side)
     pq.write_table(vocabulary, made(out / "vocab" / f"{side}.parquet"))
     if side == "target":
         extra = vocabulary[:0]
         if mono:
-            extra = _vocabulary(_added(read_scratch(piece.path(folder, side)) for piece in mono), pipeline, side)
+            extra = _vocabulary(added(read_scratch(piece.path(folder, side)) for piece in mono), pipeline, side)
             extra = extra.filter(pc.invert(pc.is_in(extra["word"], value_set=one_chunk(vocabulary["word"]))))
         pq.write_table(extra, made(out / "mono" / "vocab.parquet"))
         pipeline.save_options(out / "text")
@@ -43,7 +43,7 @@ def write_corpora(out: Path, corpora: list[dict[str, str | int]]) -> None:
     write_json(out / "corpora" / "corpora.json", corpora)
 
 
-def _added(lists: Iterable[pa.Table]) -> pa.Table:
+def added(lists: Iterable[pa.Table]) -> pa.Table:
     """The sum of word lists, in memory that grows with the vocabulary and not with the number of lists."""
     tables: list[pa.Table] = []
     waiting = 0

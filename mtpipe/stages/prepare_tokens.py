@@ -16,12 +16,15 @@ from mtpipe.core.arrays import I64, Bools, offsets_of, one_chunk, to_numpy
 from mtpipe.core.settings.data import Data
 from mtpipe.stages.prepare_read import Piece, keys_path, read_scratch, write_scratch
 from mtpipe.syntax.ccg.reading import read_supertags
+from mtpipe.syntax.moving import moved_trees
 from mtpipe.syntax.penn import read_trees, unescape
 from mtpipe.syntax.semantics.bio import are_wordless, read_tags
+from mtpipe.syntax.trees import Trees
 from mtpipe.text.case import first_words
 from mtpipe.text.holdout import HELD_OUT
 from mtpipe.text.links import GivenLinks
 from mtpipe.text.pipeline import SIDES, TextOptions
+from mtpipe.text.speech import Move, moved_links
 from mtpipe.text.tokens import Tokenizer, as_lists, lengths_of, sentence_keys
 
 EXAMPLES = 5  # for each reason
@@ -45,7 +48,8 @@ def tokenize_pairs(out: Path, piece: Piece, folder: Path, data: Data, options: T
     raw = raw.append_column("line", pa.array(piece.first + np.arange(len(raw))))
     raw = raw.filter(pc.or_(*(pc.not_equal(raw[side], HELD_OUT) for side in SIDES)))
     cut = Tokenizer.given_tokens if len(files) > len(SIDES) else Tokenizer.tokens
-    tokens = {side: cut(options.tokenizer(side), raw[side]) for side in SIDES}
+    written = {side: cut(options.tokenizer(side), raw[side]) for side in SIDES}  # what links and trees are over
+    tokens = written | {"source": options.tokenizer("source").heard(written["source"])}
     kept = _filter(tokens, to_numpy(raw["line"], np.int64) + 1, files, data, tally)
     tally.counts |= {"pairs_read": len(raw), "pairs_kept": int(kept.sum())}
     result: dict[str, Any] = {"counts": tally.counts, "examples": tally.examples, "evidence": {}, "seen": {}}
@@ -53,18 +57,22 @@ def tokenize_pairs(out: Path, piece: Piece, folder: Path, data: Data, options: T
         return result
 
     raw, tokens = raw.filter(kept), {side: tokens[side].filter(kept) for side in SIDES}
+    written = {side: written[side].filter(kept) for side in SIDES} if options.speech else dict(tokens)
+    if move := Move.forward(tokens["target"]) if options.speech else None:
+        tokens["target"] = move.tokens(tokens["target"])
     rows = {"line": raw["line"]} | {side: _write_words(piece.path(out, side), tokens[side]) for side in SIDES}
     tally.counts |= {f"{side}_words": len(tokens[side].flatten()) for side in SIDES}
     if corpus.alignments:
         lines = to_numpy(raw["line"], np.int64) + 1
-        given = GivenLinks(raw["alignments"], lines, corpus.alignments, *(lengths_of(tokens[side]) for side in SIDES))
+        given = GivenLinks(raw["alignments"], lines, corpus.alignments, *map(lengths_of, written.values()))
         links, bad = given.read(corpus.links_from, corpus.links_swapped)
+        links = moved_links(links, written["source"], move) if move else links
         rows["links"], result["evidence"] = links.to_arrow(), given.evidence()
         tally.note("bad_links", corpus.alignments, lines, bad)
         tally.note("unlinked", corpus.alignments, lines, links.lengths() == 0)
     for key in (key for key in SYNTAX if key in files):
-        table, failed = _syntax(key, raw[key], tokens["target"], options.target)
-        write_scratch(piece.path(out, key), table)
+        table, failed = _syntax(key, raw[key], written["target"], options.target)
+        write_scratch(piece.path(out, key), _moved(key, table, move) if move else table)
         tally.note(f"failed_{key}", files[key], to_numpy(raw[f"{key}_line"], np.int64), failed)
     write_scratch(piece.path(out, "rows"), pa.table(rows))
 
@@ -78,7 +86,7 @@ def tokenize_pairs(out: Path, piece: Piece, folder: Path, data: Data, options: T
 
 def tokenize_monolingual(out: Path, piece: Piece, folder: Path, options: TextOptions) -> int:
     """Returns the number of sentences."""
-    tokens = options.tokenizer("target").tokens(read_scratch(piece.path(folder, "raw"))["target"])
+    tokens = options.tokens(read_scratch(piece.path(folder, "raw"))["target"], "target")
     tokens = tokens.filter(lengths_of(tokens) > 0)
     write_scratch(piece.path(out, "rows"), pa.table({"target": _write_words(piece.path(out, "target"), tokens)}))
     return len(tokens)
@@ -141,6 +149,12 @@ def _syntax(key: str, texts: pa.ChunkedArray, sentences: pa.Array, language: str
         good[doubtful] = _equal(*(_as_leaves(words.take(doubtful), language) for words in (leaves, sentences)))
     columns = [pc.if_else(good, one_chunk(column), pa.scalar([], column.type)) for column in table.columns]
     return pa.table(columns, names=table.column_names), ~good
+
+
+def _moved(key: str, table: pa.Table, move: Move) -> pa.Table:
+    if key == "trees":
+        return moved_trees(Trees.from_arrow(table), move).to_arrow()
+    return pa.table({key: move.tokens(one_chunk(table[key]))})
 
 
 def _equal(these: pa.Array, those: pa.Array) -> Bools:

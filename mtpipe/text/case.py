@@ -10,13 +10,17 @@ from mtpipe.text.tokens import lengths_of
 _STOPS = [".", "?", "!"]
 
 
+def are_stops(tokens: pa.Array) -> Bools:
+    """Whether each token is a mark that closes a sentence."""
+    return to_numpy(pc.is_in(tokens, pa.array(_STOPS)), np.bool_)
+
+
 def first_words(sentences: pa.Array) -> Bools:
     """For each token, whether it is the first with a letter or digit in its line, or after a full stop in it."""
     encoded = sentences.flatten().dictionary_encode()
     ids = to_numpy(encoded.indices, np.int32)
     is_word = to_numpy(pc.match_substring_regex(encoded.dictionary, r"[\pL\pN]"), np.bool_)
-    is_stop = to_numpy(pc.is_in(encoded.dictionary, pa.array(_STOPS)), np.bool_)
-    starts = np.append(is_stop[ids], False)
+    starts = np.append(are_stops(encoded.dictionary)[ids], False)
     starts[offsets_of(lengths_of(sentences))] = True
     words = np.flatnonzero(is_word[ids])
     first = np.zeros(len(ids), np.bool_)
@@ -24,8 +28,8 @@ def first_words(sentences: pa.Array) -> Bools:
     return first
 
 
-def usual_forms(counts: pa.Table) -> pa.Table:
-    """From columns word, first and count: each word in `lower` case and its usual `form`.
+def ranked_forms(counts: pa.Table) -> pa.Table:
+    """From columns word, first and count: each word in `lower` case with each `form` and its `count`, commonest first.
 
     A first word says nothing about case, unless it has no capital: then it breaks ties, as does lower case itself.
     """
@@ -33,8 +37,17 @@ def usual_forms(counts: pa.Table) -> pa.Table:
     votes = pa.table({"lower": lower, "form": counts["word"], "count": pc.if_else(counts["first"], 0, counts["count"])})
     votes = votes.filter(pc.or_(pc.invert(counts["first"]), pc.equal(lower, counts["word"])))
     votes = votes.sort_by([("lower", "ascending"), ("count", "descending"), ("form", "descending")])
-    lower = one_chunk(votes["lower"])
-    return votes.select(["lower", "form"]).take(pc.index_in(lower.unique(), value_set=lower))
+    return _first_rows(votes, "form")
+
+
+def usual_forms(counts: pa.Table) -> pa.Table:
+    """Each word in `lower` case, and its commonest `form`."""
+    return _first_rows(ranked_forms(counts), "lower").select(["lower", "form"])
+
+
+def _first_rows(table: pa.Table, key: str) -> pa.Table:
+    keys = one_chunk(table[key])
+    return table.take(pc.index_in(keys.unique(), value_set=keys))
 
 
 def recase(words: pa.Array, first: Bools, forms: pa.Table) -> pa.Array:

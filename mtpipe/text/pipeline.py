@@ -12,7 +12,9 @@ from mtpipe.core.arrays import Bools, offsets_of
 from mtpipe.core.files import made, read_json, write_json
 from mtpipe.text.case import first_words, recase
 from mtpipe.text.detokenize import detokenize
+from mtpipe.text.speech import marks_first, marks_last
 from mtpipe.text.tokens import Lines, Tokenizer, as_lists, lengths_of
+from mtpipe.text.truecaser import Truecaser
 
 SIDES = ("source", "target")
 _OPTIONS = "text.json"
@@ -25,13 +27,22 @@ class TextOptions:
     tokenized: bool = False
     case: str = "smart"
     chinese: str = "characters"
+    speech: bool = False
 
     def tokenizer(self, side: str) -> Tokenizer:
-        return Tokenizer(self.source if side == "source" else self.target, self.tokenized, self.chinese)
+        if side == "source":
+            return Tokenizer(self.source, self.tokenized, self.chinese, self.speech)
+        return Tokenizer(self.target, self.tokenized, self.chinese)
 
-    @property
-    def casing(self) -> str:
-        return "true" if self.tokenized else self.case
+    def tokens(self, lines: Lines, side: str) -> pa.ListArray:
+        """In the model's order, but not yet in its case."""
+        sentences = self.tokenizer(side).tokens(lines)
+        return marks_first(sentences) if self.speech and side == "target" else sentences
+
+    def casing(self, side: str) -> str:
+        if self.tokenized:
+            return "true"
+        return "lower" if self.speech and side == "source" else self.case
 
 
 @dataclass(frozen=True)
@@ -40,13 +51,14 @@ class TextPipeline:
 
     options: TextOptions
     forms: dict[str, pa.Table] = field(default_factory=dict)  # under smart case, each side's case.usual_forms
+    truecaser: Truecaser | None = None  # under lower case
 
     @staticmethod
     def load(folder: Path) -> "TextPipeline":
         options = TextOptions(**read_json(folder / _OPTIONS))
-        sides = SIDES if options.casing == "smart" else ()
+        sides = [side for side in SIDES if options.casing(side) == "smart"]
         forms = {side: pq.ParquetFile(folder / f"{side}.parquet").read(use_threads=False) for side in sides}
-        return TextPipeline(options, forms)
+        return TextPipeline(options, forms, Truecaser.load(folder))
 
     def save_options(self, folder: Path) -> None:
         write_json(folder / _OPTIONS, asdict(self.options))
@@ -65,17 +77,22 @@ class TextPipeline:
 
     def output(self, sentences: Sequence[Sequence[str]]) -> list[str]:
         """Translations as the user reads them."""
+        if self.truecaser or self.options.speech:
+            lists = pa.array(sentences, pa.list_(pa.string()))
+            lists = self.truecaser.restore(lists) if self.truecaser else lists
+            sentences = (marks_last(lists) if self.options.speech else lists).to_pylist()
         if self.options.tokenized:
             return [" ".join(sentence) for sentence in sentences]
-        return detokenize(sentences, self.options.target, capitalize=self.options.casing == "smart")
+        capitalize = self.options.case == "smart" or self.truecaser is not None
+        return detokenize(sentences, self.options.target, capitalize)
 
     def cased(self, words: pa.Array, first: Bools, side: str) -> pa.Array:
         """Tokens in the model's case. `first` marks those that start a sentence."""
-        if self.options.casing == "smart":
+        if self.options.casing(side) == "smart":
             return recase(words, first, self.forms[side])
-        return pc.utf8_lower(words) if self.options.casing == "lower" else words
+        return pc.utf8_lower(words) if self.options.casing(side) == "lower" else words
 
     def _tokens(self, lines: Lines, side: str) -> pa.ListArray:
-        sentences = self.options.tokenizer(side).tokens(lines)
+        sentences = self.options.tokens(lines, side)
         words = self.cased(sentences.flatten(), first_words(sentences), side)
         return as_lists(offsets_of(lengths_of(sentences)), words)

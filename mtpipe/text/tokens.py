@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
-from mtpipe.core.arrays import I64, offsets_of, one_chunk, to_numpy
+from mtpipe.core.arrays import I64, Bools, offsets_of, one_chunk, to_numpy
 from mtpipe.text import unspaced
 from mtpipe.text.normalize import normalize, simplify
 
@@ -43,9 +43,17 @@ class Tokenizer:
     language: str = ""  # a code such as `ur`, `zh-TW` or `pt_BR`
     tokenized: bool = False  # split on white space only, and change nothing that can be seen
     chinese: str = "characters"
+    spoken: bool = False  # `tokens` leaves punctuation out, as a speech recogniser does
 
     def tokens(self, lines: Lines) -> pa.ListArray:
         """Each line's tokens, normalised."""
+        return self.heard(self._all_tokens(lines))
+
+    def heard(self, sentences: pa.ListArray) -> pa.ListArray:
+        """Without their punctuation, if the text is spoken."""
+        return filter_tokens(sentences, ~are_punctuation(sentences.flatten())) if self.spoken else sentences
+
+    def _all_tokens(self, lines: Lines) -> pa.ListArray:
         if self.tokenized:
             return self.chunks(lines)
         if base_language(self.language) in unspaced.LANGUAGES:
@@ -97,6 +105,17 @@ def as_lists(offsets: I64, values: pa.Array) -> pa.ListArray:
     return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), values)
 
 
+def filter_tokens(sentences: pa.Array, kept: Bools) -> pa.ListArray:
+    return as_lists(offsets_of(kept)[offsets_of(lengths_of(sentences))], sentences.flatten().filter(pa.array(kept)))
+
+
+def are_punctuation(tokens: pa.Array) -> Bools:
+    """Signs that are read aloud, such as % and &, are not."""
+    encoded = tokens.dictionary_encode()
+    silent = pc.match_substring_regex(encoded.dictionary, r"^(?:`|[^\PP%‰&#@§％＆])+$")
+    return to_numpy(silent.take(encoded.indices), np.bool_)
+
+
 def sentence_keys(sentences: pa.Array) -> pa.Array:
     """Strings that are equal for sentences that differ only in case or in where their tokens are cut."""
     return pc.utf8_lower(pc.binary_join(sentences, ""))
@@ -107,8 +126,7 @@ def chunks_of(lines: Lines) -> pa.ListArray:
     strings = one_chunk(lines) if isinstance(lines, pa.Array | pa.ChunkedArray) else pa.array(lines, pa.string())
     pieces = pc.utf8_split_whitespace(pc.replace_substring(strings, "\0", " "))
     filled = pc.not_equal(pieces.flatten(), "")  # white space at either end leaves an empty piece
-    offsets = offsets_of(to_numpy(filled, np.int64))[offsets_of(lengths_of(pieces))]
-    return as_lists(offsets, pieces.flatten().filter(filled))
+    return filter_tokens(pieces, to_numpy(filled, np.bool_))
 
 
 def _by_chunk(lines: Lines, rewrite: Callable[[str], str]) -> pa.ListArray:

@@ -38,12 +38,13 @@ def write(tmp_path):
 def prepare(tmp_path, write):
     """Runs the stage on corpora that are given as the lines of their files."""
 
-    def prepare(*corpora, language="fr", case="smart", **data):
+    def prepare(*corpora, language="fr", case="smart", speech=False, **data):
         train = [
             {key: write(f"{key}{number}", value) if key in FILES else value for key, value in corpus.items()}
             for number, corpus in enumerate(corpora)
         ]
-        settings = {"source": language, "target": "en", "data": {"train": train, **data}, "text": {"case": case}}
+        settings = {"source": language, "target": "en", "data": {"train": train, **data}}
+        settings["text"] = {"case": case, "speech": speech}
         return run_stage("prepare", Settings.model_validate(settings), tmp_path)
 
     return prepare
@@ -157,7 +158,7 @@ CASED = {
     ("options", "second", "output"),
     [
         ({}, '" Paris " sees the cat . the cat sleeps .', "The cat sees Paris."),
-        ({"case": "lower"}, '" paris " sees the cat . the cat sleeps .', "the cat sees paris."),
+        ({"case": "lower"}, '" paris " sees the cat . the cat sleeps .', "The cat sees Paris."),
         ({"case": "true"}, '" Paris " sees the cat . The cat sleeps .', "The cat sees Paris."),
         ({"tokenized": True}, CASED["target"][1], "The cat sees Paris."),
     ],
@@ -355,3 +356,24 @@ def test_entity_tags_follow_their_lines(prepare, entities):
     assert artifact.summary["failed_entities"] == 1
     with pytest.raises(InputError, match="have 5 and 1 lines"):
         prepare(corpus | {"entities": ["B-PER O"]})
+
+
+def test_speech_mode_moves_marks_with_their_links_trees_and_tags(prepare, write):
+    corpus = {
+        "source": ["Oui , Jean . Qui dort ?", "..."],
+        "target": ["yes John . who sleeps ?", "well"],
+        "alignments": ["0-0 2-1 3-2 4-3 5-4 6-5", "0-0"],
+        "trees": ["( (S (UH yes) (NNP John) (. .)) (SQ (WP who) (VBZ sleeps) (. ?)))", "(UH well)"],
+        "entities": ["O B-PER O O O O", "O"],
+    }
+    artifact = prepare(corpus, speech=True, monolingual=[write("mono", ["who sleeps?"])])
+    assert sentences(artifact, "source") == ["oui jean qui dort"]
+    assert sentences(artifact, "target") == [". yes John ? who sleeps"]
+    assert links(artifact) == ["0-1 1-2 2-4 3-5"]
+    (trees,), (tags,), (mono,) = (shards_in(artifact.path / part) for part in ("trees", "entities", "mono"))
+    assert Trees.read(trees).to_arrow()["label"].to_pylist() == [
+        ["ROOT", "S", ".", "UH", "NNP", "SQ", ".", "WP", "VBZ"]
+    ]
+    assert [tag != "O" for tag in pq.read_table(tags)[0][0].as_py()] == [False, False, True, False, False, False]
+    words = read_words(artifact.path / "vocab" / "target.parquet")
+    assert words.take(pq.read_table(mono)["target"][0].values).to_pylist() == ["?", "who", "sleeps"]

@@ -52,7 +52,11 @@ class Data(Section):
 
 class Text(Section):
     case: Literal["smart", "lower", "true"] = Field(
-        "smart", description="Give each sentence's first word its usual case, make all lower case, or change none."
+        "smart",
+        description="Give first words their usual case, train in lower case and truecase the output, or change none.",
+    )
+    speech: bool = Field(
+        False, description="The input is a recogniser's: learn to write punctuation for a source that has none."
     )
     chinese: Literal["characters", "jieba"] = Field(
         "characters", description="Cut Chinese into characters, or into words with the jieba package."
