@@ -39,7 +39,7 @@ _PAIRS = ("prepare/pairs", "prepare/vocab")
 _MODEL = ("prepare/text", "prepare/vocab", "pack", "lm")
 STAGES = (
     Stage("prepare", (), ("source", "target", "data", "text")),
-    Stage("parse", (*_PAIRS, "prepare/trees"), ("target", "parse", "needs_trees")),
+    Stage("parse", (*_PAIRS, "prepare/trees"), ("target", "parse", "needs_trees", "text.speech")),
     Stage("align", (*_PAIRS, "prepare/links"), ("align",), (("align.needs_trees", ("parse",)),)),
     Stage("lm", (*_PAIRS, "prepare/mono"), ("lm",)),
     Stage(
