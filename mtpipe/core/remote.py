@@ -22,7 +22,8 @@ import xxhash
 
 from mtpipe.core.errors import MtpipeError
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 _UNCHANGING = re.compile(r".*/artifacts/\w+/\w+/([0-9a-f]{32}(?:/.*)?)")
 _REQUESTS = 16  # on their way at once

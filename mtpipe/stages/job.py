@@ -126,7 +126,7 @@ def _meter(pid: int) -> _Meter:
 
 
 class Executor(Protocol):
-    def __call__(self, step: str, tasks: list[Task]) -> list[Receipt]:
+    def __call__(self, step: str, tasks: list[Task], /) -> list[Receipt]:
         """Runs the tasks of one step, and returns their receipts in order."""
 
 
