@@ -49,7 +49,7 @@ def prepare(job: Job) -> Summary:
         case = "lower" if settings.text.case == "lower" else "true"
         # Given tokens keep the letters that the grammar has, which a language's normalisation could change.
         languages = ("", "") if data.tokenized else (settings.source, settings.target)
-        options = TextOptions(*languages, data.tokenized, case, settings.text.chinese)
+        options = TextOptions(*languages, data.tokenized, case, settings.text.chinese, settings.text.speech)
         job.call(_save_text, options)
     held_out = {name: files for name, files in (("dev", data.dev), ("test", data.test)) if files}
     job.map(read_held_out, held_out.items(), data.encoding, options.tokenizer("source"))

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ from mtpipe.core.settings.parse import Parse
 from mtpipe.stages.job import Job, Summary
 from mtpipe.syntax.external import parse_externally
 from mtpipe.syntax.labellers import TargetSide
+from mtpipe.syntax.moving import parse_unmoved
 from mtpipe.syntax.parser import ENGLISH, Parser
 from mtpipe.syntax.trees import Trees
 from mtpipe.text.pairs import Pairs
@@ -35,7 +36,8 @@ def run(job: Job) -> Summary:
     settings, wanted = job.settings, job.settings.needs_trees
     parser = settings.parse if wanted and settings.parse.available(settings.target) else None
     shards = shards_in(job.inputs["prepare/pairs"])
-    results = job.map(_parse, shards, job.inputs["prepare/trees"], job.inputs["prepare/vocab"], parser)
+    given, vocab = job.inputs["prepare/trees"], job.inputs["prepare/vocab"]
+    results = job.map(_parse, shards, given, vocab, parser, settings.text.speech)
     found, failed = Counter[str](), Counter[str]()
     for result in results:
         found[result["origin"]] += result["found"]
@@ -72,12 +74,12 @@ def target_side(inputs: Mapping[str, Path], shard: str) -> TargetSide:
     return TargetSide(target.offsets, words, Trees.read(inputs["parse"] / shard), given("supertags"), given("entities"))
 
 
-def _parse(out: Path, shard: Path, given: Path, vocab: Path, parser: Parse | None) -> Summary:
+def _parse(out: Path, shard: Path, given: Path, vocab: Path, parser: Parse | None, speech: bool) -> Summary:
     pairs = Pairs.read(shard)
     if (given / shard.name).exists():
         origin, trees = _GIVEN, Trees.read(given / shard.name)
     elif parser:
-        origin, trees = _PARSED, _trees(pairs.target, read_words(vocab / "target.parquet"), parser)
+        origin, trees = _PARSED, _trees(pairs.target, read_words(vocab / "target.parquet"), parser, speech)
     else:
         origin, trees = _NOWHERE, Trees.missing(pairs.target.rows)
     trees.write(out / shard.name)
@@ -90,14 +92,15 @@ def _parse(out: Path, shard: Path, given: Path, vocab: Path, parser: Parse | Non
     }
 
 
-def _trees(sentences: Ragged, words: pa.Array, parser: Parse) -> Trees:
+def _trees(sentences: Ragged, words: pa.Array, parser: Parse, speech: bool) -> Trees:
     """A sentence that the shard repeats is parsed once."""
     same = group(sentences)
     distinct = decode(sentences.take(same.first), words)
     if parser.command:
-        found = parse_externally(parser.command, distinct, parser.timeout)
+        parse = partial(parse_externally, parser.command, timeout=parser.timeout)
     else:
-        found = _loaded(parser.model, digest_file(parser.model or ENGLISH)).parse(distinct)
+        parse = partial(_loaded(parser.model, digest_file(parser.model or ENGLISH)).parse)
+    found = parse_unmoved(parse, distinct) if speech else parse(distinct)
     return Trees.from_arrow(found.to_arrow().take(same.of_row))
 
 

@@ -19,7 +19,7 @@ from mtpipe.syntax.penn import split_trees
 from mtpipe.syntax.semantics.bio import split_tags
 from mtpipe.text.parallel import read_parallel
 from mtpipe.text.pipeline import SIDES
-from mtpipe.text.reading import read_lines
+from mtpipe.text.reading import read_lines, read_with_references
 from mtpipe.text.tokens import Tokenizer, sentence_keys
 
 # Files in which an entry may take more than a line, and what finds each entry and its line.
@@ -107,8 +107,8 @@ def _batches(files: dict[str, str], encoding: str) -> Iterator[tuple[pa.Table, n
 def read_held_out(out: Path, named: tuple[str, HeldOut], encoding: str, tokenizer: Tokenizer) -> None:
     """Writes a dev or test set, and the keys by which its sentences can be found in the training pairs."""
     name, files = named
-    paths = [files.source, *files.references]
-    batches = read_parallel(paths, [read_lines(path, encoding) for path in paths])
+    paths, texts = zip(*read_with_references(files.source, files.references, encoding), strict=True)
+    batches = read_parallel(paths, texts)
     rows = [row for batch in batches for row in zip(*batch, strict=True)]
     for path, column in zip(paths, zip(*rows, strict=True) if rows else [()] * len(paths), strict=True):
         if not any(map(str.strip, column)):

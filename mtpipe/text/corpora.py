@@ -10,13 +10,11 @@ import logging
 import os
 import re
 import shutil
-import zipfile
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
-from xml.etree import ElementTree
 
 from mtpipe.core.errors import InputError, MtpipeError
 from mtpipe.core.files import made
@@ -28,7 +26,6 @@ log = logging.getLogger(__name__)
 
 MIRROR = "MTPIPE_MIRROR"
 _RETRIES = 1
-_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 
 
 def list_corpora() -> dict[str, Manifest]:
@@ -138,22 +135,9 @@ def _git_blob(path: Path) -> str:
 
 def _lines(manifest: Manifest, recipe: Recipe, mirror: str | None = None) -> Iterator[str]:
     paths = (_fetch(manifest, original, mirror) for original in recipe.join)
-    lines = chain.from_iterable(_segments(path, recipe.tmx) if recipe.tmx else read_lines(path) for path in paths)
+    lines = chain.from_iterable(read_lines(f"{path}#tmx:{recipe.tmx}" if recipe.tmx else path) for path in paths)
     skipped = set(recipe.skip)
     return (line for number, line in enumerate(islice(lines, recipe.first), 1) if number not in skipped)
-
-
-def _segments(path: Path, language: str) -> Iterator[str]:
-    """A line for each unit of a zipped TMX file, which is empty if the unit lacks the language."""
-    try:
-        with zipfile.ZipFile(path) as archive, archive.open(archive.namelist()[0]) as file:
-            for _, unit in ElementTree.iterparse(file):
-                if unit.tag == "tu":
-                    own = (side.find("seg") for side in unit.iter("tuv") if side.get(_LANGUAGE) == language)
-                    yield " ".join("".join(text for seg in own if seg is not None for text in seg.itertext()).split())
-                    unit.clear()
-    except (zipfile.BadZipFile, IndexError, ElementTree.ParseError) as error:
-        raise InputError(f"{path} is not a zipped TMX file ({error}). Correct its manifest.") from None
 
 
 def _write(path: Path, lines: Iterator[str]) -> Path:

@@ -1,6 +1,6 @@
 """Gives lower-case words their case back, from how each was written beside its left and its right neighbour.
 
-It is naive Bayes: P(form | word, left) P(form | word, right) / P(form | word), each context smoothed towards the last.
+A form gets a vote for each time that it was seen with either neighbour, and its share, by frequency, of two more.
 A sentence's first word teaches nothing, and gets its capital later, from the detokeniser.
 """
 
@@ -18,7 +18,7 @@ from mtpipe.core.files import made
 from mtpipe.text.case import first_words, ranked_forms
 from mtpipe.text.tokens import as_lists, lengths_of
 
-SMOOTHING = 2.0  # a context counts as if it had been seen so many more times, with the word's usual mix of forms
+PRIOR_VOTES = 2.0
 _FILES = ("truecaser-forms.parquet", "truecaser-contexts.parquet")
 _EDGE, _UNSEEN = -1, -2  # neighbours that are no word of the model
 
@@ -68,9 +68,8 @@ class Truecaser:
         token = rows_of(choices)
         at = known[token]
         form = self._first_form[word[at]] + np.arange(len(at)) - choices[token]
-        prior = self._prior[form]
-        left, right = (self._seen(key) + SMOOTHING * prior for key in self._contexts(form, at, word, offsets))
-        best = form[np.lexsort((-left * right / prior, token))[choices[:-1]]]
+        votes = sum(map(self._seen, self._contexts(form, at, word, offsets)), PRIOR_VOTES * self._prior[form])
+        best = form[np.lexsort((-votes, token))[choices[:-1]]]
         return as_lists(offsets, pc.replace_with_mask(tokens, pa.array(word >= 0), self._forms.take(best)))
 
     @cached_property

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mtpipe.text.case import first_words
-from mtpipe.text.truecaser import SMOOTHING, Truecaser
+from mtpipe.text.truecaser import PRIOR_VOTES, Truecaser
 
 
 def lists(lines):
@@ -36,8 +36,7 @@ def test_it_chooses_as_plain_counting_does(lines, line):
 
     def score(form, at):
         prior = Fraction(forms[form], sum(n for other, n in forms.items() if other.lower() == form.lower()))
-        left, right = (seen[form, context] + Fraction(SMOOTHING) * prior for context in contexts(line, at))
-        return left * right / prior
+        return sum(seen[form, context] for context in contexts(line, at)) + Fraction(PRIOR_VOTES) * prior
 
     for at, form in enumerate(trained(lines).restore(lists([line]))[0].as_py()):
         scores = {other: score(other, at) for other in forms if other.lower() == line[at]}

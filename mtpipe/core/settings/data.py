@@ -1,15 +1,27 @@
 """Settings for the corpora, and for how their text becomes tokens."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
+from mtpipe.core.columns import column_of
 from mtpipe.core.settings.base import InputFile, Section
 
 
+def _one_column(path: str) -> str:
+    """Whole rows would pass for sentences, and give a wrong model without a word."""
+    column = column_of(path)
+    if column.format not in ("", "nist") and not column.name and not path.startswith("manifest://"):
+        raise ValueError("end this path in the column to read, such as #1, #text or #en")
+    return path
+
+
+TextFile = Annotated[InputFile, AfterValidator(_one_column)]
+
+
 class Corpus(Section):
-    source: InputFile = Field(description="Source sentences, one a line.")
-    target: InputFile = Field(description="Their translations.")
+    source: TextFile = Field(description="Source sentences, one a line.")
+    target: TextFile = Field(description="Their translations.")
     alignments: InputFile | None = Field(None, description="Word links in Pharaoh format, instead of aligning.")
     links_from: int = Field(0, ge=0, le=1, description="The position of a sentence's first word in `alignments`.")
     links_swapped: bool = Field(False, description="Each link in `alignments` has its target position first.")
@@ -19,8 +31,8 @@ class Corpus(Section):
 
 
 class HeldOut(Section):
-    source: InputFile = Field(description="Source sentences, one a line.")
-    references: tuple[InputFile, ...] = Field(min_length=1, description="One file for each reference translation.")
+    source: TextFile = Field(description="Source sentences, one a line.")
+    references: tuple[TextFile, ...] = Field(min_length=1, description="One file for each reference translation.")
 
 
 class Data(Section):
@@ -32,7 +44,7 @@ class Data(Section):
     )
     dev: HeldOut | None = Field(None, description="The set to tune on. Without one, default weights are used.")
     test: HeldOut | None = Field(None, description="The set to translate and score.")
-    monolingual: tuple[InputFile, ...] = Field((), description="More target text for the language model.")
+    monolingual: tuple[TextFile, ...] = Field((), description="More target text for the language model.")
     root: str = Field(".", description="Where relative paths start, if not beside the workflow file.")
     tokenized: bool = Field(False, description="Split on white space, keep case and tokens, and write tokens back so.")
     encoding: str = Field("utf-8", description="The encoding of every text file.")
