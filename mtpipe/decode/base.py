@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mtpipe.core.arenas import Arenas
-from mtpipe.core.arrays import F32, F64, I32, I64
+from mtpipe.core.arrays import F32, F64, I32, I64, offsets_of, rows_of
 from mtpipe.core.ragged import Ragged, stretches
 from mtpipe.core.settings.decode import Search
 from mtpipe.decode.features import ABSENT, COLUMNS, SINGLES, Layout, Origins, add_rule_features, add_word_features
-from mtpipe.decode.lattice import PATH, Lattice
+from mtpipe.decode.lattice import NO_ROWS, PATH, Lattice
 from mtpipe.decode.options import ANY, COPY, FIRST_OFFER, OFFER, SEARCH, Model, Options, Source
 from mtpipe.decode.ranking import Rankings
 from mtpipe.forest.forest import Forest
@@ -36,6 +36,15 @@ class Hypotheses(NamedTuple):
     rules: I64  # each derivation in pre-order, with children in target order; the decoder's own rules are negative
     spans: I32 = np.zeros((0, 2), np.int32)  # the start and end in the lattice of each of those
     written: I64 = np.zeros(0, np.int64)  # how many words each of those writes, if it is a copy or an offer
+    paths: Ragged = NO_ROWS  # the words of the lattice that each translates, in order, if the lattice has `texts`
+
+    def take(self, ranks: I64) -> "Hypotheses":
+        lengths = np.diff(self.first_rule)[ranks]
+        first = offsets_of(lengths)
+        steps = np.arange(first[-1]) + np.repeat(self.first_rule[ranks] - first[:-1], lengths)
+        by_step = self.rules[steps], self.spans[steps], self.written[steps]
+        paths = self.paths.take(ranks) if self.paths.rows else NO_ROWS
+        return Hypotheses(self.score[ranks], self.words.take(ranks), self.features[ranks], first, *by_step, paths)
 
 
 class Sparse(NamedTuple):
@@ -48,7 +57,7 @@ class Sparse(NamedTuple):
 class BaseDecoder(ABC):
     """Holds one thread's memory. The grammar and the language model can be shared."""
 
-    own_features = ("lm_unknown", "is_glue_rule", "pass_through")
+    own_features: tuple[str, ...] = ("lm_unknown", "is_glue_rule", "pass_through")
 
     def __init__(
         self,
@@ -112,6 +121,8 @@ class BaseDecoder(ABC):
             "multi_pass": settings.search == "multi-pass",
             "begin": self._lm.begin,
             "end": self._lm.end,
+            "reach": 0,  # these two are set for each lattice
+            "every_word": True,
         } | settings.model_dump(include={"pop_limit", "max_span", "max_chain"})
         copy_labels = self._grammar.unknown_labels if settings.unknown_label == "likely" else [X_LABEL]
         self._model = Model(
@@ -133,6 +144,7 @@ class BaseDecoder(ABC):
         """Searches, for `forest` to read."""
         if self._loaded.size() > _OPTIONS_BUDGET:
             self._forget_rules()
+        self._lattice = lattice
         self._source.wrap(first_word=lattice.first_word, words=lattice.words)
         if len(lattice.offers.start) or len(self._source.view("offers")):
             given, offers = lattice.offers, np.zeros(len(lattice.offers.start), OFFER)
@@ -173,10 +185,20 @@ class BaseDecoder(ABC):
         rules, spans = self._origins.view("rules")[edges], self._origins.view("spans").reshape(-1, 2)[edges]
         written, offers, offered = (rules == COPY).astype(np.int64), self._source.view("offers"), rules <= FIRST_OFFER
         written[offered] = (offers["end_word"] - offers["first_word"])[FIRST_OFFER - rules[offered]]
-        return Hypotheses(found.score, found.words, rows, found.edges.offsets, rules, spans, written)
+        paths = self.paths(found) if self._lattice.texts else NO_ROWS
+        return Hypotheses(found.score, found.words, rows, found.edges.offsets, rules, spans, written, paths)
 
     def paths(self, found: Derivations) -> Ragged:
-        """For derivations of the last forest, the words of the lattice that their rules translate, in no order."""
+        """For derivations of the last forest, the words of the lattice that they translate, in order."""
         first, edges = self._origins.view("first_word"), found.edges.values
-        by_edge = stretches(self._origins.view("words"), first[edges], first[edges + 1])
-        return Ragged(by_edge.offsets[found.edges.offsets], by_edge.values)
+        by_rule = stretches(self._origins.view("words"), first[edges], first[edges + 1])
+        rules, owners, read = (
+            self._origins.view("rules")[edges],
+            rows_of(found.edges.offsets),
+            self._lattice.offers.read,
+        )
+        offered = np.flatnonzero(rules <= FIRST_OFFER)[: None if read.rows else 0]
+        by_offer = read.take(FIRST_OFFER - rules[offered])
+        owners = np.concatenate([owners.repeat(by_rule.lengths()), owners[offered].repeat(by_offer.lengths())])
+        words = np.concatenate([by_rule.values, by_offer.values])
+        return Ragged(offsets_of(np.bincount(owners, minlength=len(found.score))), words[np.lexsort((words, owners))])

@@ -67,6 +67,7 @@ _CELL = np.dtype(
     [
         *_FIRST_PASS,
         ("items", np.int32),  # a directory of ranked items, or NONE
+        ("words", np.int32),  # on its shortest path; it is empty if that is over `max_span`, or there is none
         ("first_dotted", np.int32),
         ("end_matches", np.int32),  # the dotted rule after these, if any, is a lone gap over this very cell
         ("end_dotted", np.int32),
@@ -95,7 +96,7 @@ class Chart(Arenas):
 
 @bare_inline
 def cell_at(search: Record, start: int, end: int) -> int:
-    return int(end * search.max_span + end - start - 1)
+    return int(end * search.reach + end - start - 1)
 
 
 @bare_inline

@@ -30,6 +30,8 @@ SEARCH = np.dtype(
     + [(name, np.float32) for name in ("glue_score", "copy_score", "top_score")]
     + [(name, np.int32) for name in ("pop_limit", "max_span", "max_chain", "goal")]
     + [(flag, np.int32) for flag in ("labelled", "strict", "copy_all", "multi_pass")]
+    + [("reach", np.int32)]  # the most positions that `max_span` words of this lattice may pass
+    + [("every_word", np.int32)]  # whether the rules of a single word are tried whatever their slack
     + [("begin", np.int32), ("end", np.int32)]  # the LM's indices of <s> and </s>
 )
 OFFER = np.dtype([*((name, np.int32) for name in ("start", "end", "first_word", "end_word")), ("score", np.float32)])

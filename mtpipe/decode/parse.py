@@ -1,6 +1,7 @@
 """Which rules match which spans: bottom-up over the trie, with no binarisation (CYK+; Chappelier and Rajman 1998).
 
 - The input is a lattice, and a sentence is a straight one. Spans are visited by end, then by growing length.
+  As in cdec, a span's length in words is that of its shortest path.
 - A dotted rule is a trie node that matches a span. It grows by a word of the lattice, or by a gap over a span that has
   a rule. Gaps in the trie have no labels; the search matches those.
 - Parsing is also a first pass with no language model but for each rule's own words. It leaves each span its best
@@ -56,8 +57,8 @@ def _add_gap(known: Translations, chart: Chart, node: int, shorter: int, filler:
 
 
 @bare_inline
-def _open_with_word(known: Translations, chart: Chart, source: Source, word: int, may_copy: bool) -> None:
-    node = word_child(known.grammar, ROOT, source.words[word].source)
+def _open_with_word(known: Translations, chart: Chart, source: Source, word: int) -> None:
+    node, may_copy = word_child(known.grammar, ROOT, source.words[word].source), source.words[word].is_offered == 0
     if node != NO_NODE:
         _add_word(known, chart, node, as_int(NONE), source, word)
     if may_copy and (node == NO_NODE or not known.grammar.nodes[node].rules or known.model.search[0].copy_all):
@@ -88,6 +89,17 @@ def _advance_by_gaps(known: Translations, chart: Chart, start: int, end: int) ->
 
 
 @bare_inline
+def _fewest_words(search: Record, chart: Chart, source: Source, start: int, end: int) -> int:
+    fewest = as_int(search.max_span) + 1
+    for word in range(source.first_word[end - 1], source.first_word[end]):
+        middle = as_int(source.words[word].start)
+        if middle >= start:
+            before = as_int(chart.cells[cell_at(search, start, middle)].words) if middle > start else 0
+            fewest = min(fewest, before + 1)
+    return fewest
+
+
+@bare_inline
 def best_through(known: Translations, dotted: Record) -> np.float32:
     """The first pass's score of a dotted rule that has a match."""
     return np.float32(dotted.inside + known.loaded.matches[dotted.match].best)
@@ -96,17 +108,21 @@ def best_through(known: Translations, dotted: Record) -> np.float32:
 @bare_helper
 def parse(known: Translations, chart: Chart, source: Source) -> None:
     search, unary, positions = known.model.search[0], gap_child(known.grammar, ROOT), len(source.first_word)
-    chart.cells.new(positions * search.max_span)
+    chart.cells.new(positions * search.reach)
     for end in range(1, positions):
-        for start in range(end - 1, max(0, end - search.max_span) - 1, -1):
+        for start in range(end - 1, max(0, end - search.reach) - 1, -1):
             cell = chart.cells[cell_at(search, start, end)]
             cell.first_dotted, cell.inside, cell.slack, cell.items = len(chart.dotted), IMPOSSIBLE, 0, NONE
+            cell.end_matches = cell.end_dotted = len(chart.dotted)
+            cell.words = _fewest_words(search, chart, source, start, end)
+            if cell.words > search.max_span:
+                continue
             offered = offered_match(known, source, start, end)
             if offered != NONE:
                 _add_dotted(known, chart, as_int(NO_NODE), as_int(NONE)).match = offered
             for word in range(source.first_word[end - 1], source.first_word[end]):
                 if source.words[word].start == start:
-                    _open_with_word(known, chart, source, word, offered == NONE)
+                    _open_with_word(known, chart, source, word)
                 elif source.words[word].start > start:
                     _advance_by_word(known, chart, start, source, word)
             _advance_by_gaps(known, chart, start, end)
@@ -127,14 +143,14 @@ def find_slack(known: Translations, chart: Chart) -> None:
     search, prefixes = known.model.search[0], chart.prefixes
     for end in range(len(prefixes)):
         prefixes[end].inside, prefixes[end].slack = IMPOSSIBLE if end else 0, np.inf
-        for start in range(max(0, end - search.max_span), end):
+        for start in range(max(0, end - search.reach), end):
             glued = prefixes[start].inside + chart.cells[cell_at(search, start, end)].inside + search.glue_score
             prefixes[end].inside = max(prefixes[end].inside, glued)
     prefixes[len(prefixes) - 1].slack = 0
     for index in range(len(chart.cells)):
         chart.cells[index].slack = np.inf
     for end in range(len(prefixes) - 1, 0, -1):
-        for start in range(max(0, end - search.max_span), end):
+        for start in range(max(0, end - search.reach), end):
             cell = chart.cells[cell_at(search, start, end)]
             glued = prefixes[start].inside + cell.inside + search.glue_score
             slack = prefixes[end].slack + (prefixes[end].inside - glued)

@@ -4,7 +4,7 @@
 - Rules whose source side is a lone gap apply in layers, each to the items of the one before, at most `max_chain` times.
 - Glue runs from the left, so it always has the start of the sentence as context, and any input has a translation.
 - In a multi-pass search, a span's beam and pop limit shrink with its slack in the first pass, and a rule whose slack is
-  beyond the beam is not tried. Single words always are, so there is still a translation.
+  beyond the beam is not tried. With `every_word`, single words always are, so there is still a translation.
 """
 
 import numpy as np
@@ -89,7 +89,7 @@ def _fill_cell(known: Translations, table: Labellings, chart: Chart, ranked: Ran
         dotted = chart.dotted[index]
         if dotted.match != NONE:
             slack = cell.slack + (cell.inside - best_through(known, dotted))
-            if not search.multi_pass or slack <= search.beam or end - start == 1:
+            if not search.multi_pass or slack <= search.beam or (cell.words == 1 and search.every_word != 0):
                 _add_cubes(known, table, chart, ranked, as_int(index))
     cell.items = _pop_items(known, chart, ranked, effort)
     if cell.end_dotted > cell.end_matches and chart.dotted[cell.end_matches].match != NONE:
@@ -134,9 +134,10 @@ def search_chart(
     chart.slots.fill(slots, NONE)
     _add_own_cube(known, chart, ranked, as_int(BEGIN), none, none)
     for end in range(last + 1):
-        earliest = max(0, end - search.max_span)
+        earliest = max(0, end - search.reach)
         for start in range(end - 1, earliest - 1, -1):
-            _fill_cell(known, table, chart, ranked, start, end)
+            if chart.cells[cell_at(search, start, end)].words <= search.max_span:
+                _fill_cell(known, table, chart, ranked, start, end)
         for start in range(earliest, end):
             prefix = as_int(chart.prefixes[start].items)
             piece = _any_list(ranked, chart.cells[cell_at(search, start, end)].items)

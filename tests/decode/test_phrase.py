@@ -47,6 +47,7 @@ def lattice(arcs, offers, lm):
         word["lm_index"] = lm.indices([WORDS[copy]])[0]
     starts, ends = (np.array([offer[side] for offer in offers], np.int32) for side in (0, 1))
     offered, features = Ragged.from_lists(offer[2] for offer in offers), np.tile(np.float32([0, 1]), (len(offers), 1))
+    words["is_offered"] = [any(offer[:2] == arc[:2] for offer in offers) for arc in arcs]
     given = Offers(starts, ends, offered, lm.indices([WORDS[word] for word in offered.values]), features)
     return Lattice(np.searchsorted([arc[1] for arc in arcs], np.arange(arcs[-1][1] + 1), "right"), words, given)
 

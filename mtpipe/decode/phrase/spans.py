@@ -127,7 +127,7 @@ def find_spans(known: Translations, kept: Choices, stacks: Stacks, limits: Recor
             for shorter in range(nodes[word.start].ending, nodes[word.start + 1].ending):
                 _extend(known, kept, stacks, limits, source, at, end, as_int(shorter))
             has_rules = _extend(known, kept, stacks, limits, source, at, end, as_int(NONE))
-            if not has_rules and _find_span(stacks, offered, as_int(word.start), end) == NONE:
+            if not has_rules and word.is_offered == 0:
                 span = _new_span(stacks, NO_NODE, word.start, end, 1)
                 span.word, span.score = at, known.model.search[0].path_weight * word.score
                 _give_choices(known, kept, stacks, limits, copy_match(known, word))
