@@ -1,10 +1,11 @@
 """The `translate` command."""
 
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter, validators
 
@@ -32,6 +33,20 @@ def _keep_pandas_out() -> None:
         sys.meta_path.remove(finder)
 
 
+def _blocks(file: str, encoding: str, input: str) -> Iterator[list[Any]]:
+    """From a pipe, a block holds only lines that have arrived, so that no answer waits for the next question."""
+    from mtpipe.model.output import in_blocks
+    from mtpipe.text.plf import read_plf
+    from mtpipe.text.reading import read_lines, stream_blocks
+
+    name, done = "standard input" if file == "-" else file, 0
+    for lines in stream_blocks(sys.stdin.buffer, name, encoding) if file == "-" else [read_lines(file, encoding)]:
+        for block in in_blocks(read_plf(lines, name, done + 1) if input == "plf" else lines, _BLOCK):
+            done += len(block)
+            if block:
+                yield block
+
+
 def translate(
     model: str,
     file: Annotated[str, Parameter(allow_leading_hyphen=True)] = "-",
@@ -39,6 +54,7 @@ def translate(
     *,
     nbest: Annotated[int, _Positive] = 1,
     format: Literal["text", "json", "tree"] = "text",
+    input: Literal["text", "plf"] | None = None,
     glossary: str | None = None,
     set: list[str] | None = None,
     workers: Annotated[int | None, _Positive] = None,
@@ -57,6 +73,8 @@ def translate(
         How many distinct translations of each line. In text and tree format, tabs part them.
     format
         Plain text, JSON with scores, features and trees, or derivation trees.
+    input
+        Sentences, or lattices in PLF. The default is text, unless the file's name ends in .plf or .plf.gz.
     glossary
         Terms that must come out as given: a source term, a tab and a target term on each line.
     set
@@ -76,16 +94,15 @@ def translate(
         ) from None
     if not cluster:
         _keep_pandas_out()
-    from mtpipe.model.output import in_blocks, in_parallel, render
+    from mtpipe.model.output import in_parallel, render
     from mtpipe.model.translator import Translator
-    from mtpipe.text.reading import read_lines, stream_blocks
+    from mtpipe.text.plf import is_plf
 
-    translator = Translator.load(model, set or (), glossary=glossary, encoding=encoding)
-    # From a pipe, a block holds only lines that have arrived, so that no answer waits for the next question.
-    arrivals = (
-        stream_blocks(sys.stdin.buffer, "standard input", encoding) if file == "-" else [read_lines(file, encoding)]
-    )
-    blocks = (block for lines in arrivals for block in in_blocks(lines, _BLOCK) if block)
+    input = input or ("plf" if is_plf(file) else "text")
+    if glossary and input == "plf":
+        raise InputError("--glossary applies to text, not to lattices. Leave it out, or translate text.")
+    translator = Translator.load(model, set or (), glossary=glossary, encoding=encoding, input=input)
+    blocks = _blocks(file, encoding, input)
     work = partial(render, translator, format, nbest)
     with ExitStack() as stack:
         if cluster:

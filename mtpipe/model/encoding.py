@@ -8,8 +8,9 @@ import numpy as np
 
 from mtpipe.core.arrays import I32, offsets_of
 from mtpipe.core.ragged import Ragged, stretches
-from mtpipe.decode.lattice import NO_OFFERS, Lattice, Offers
+from mtpipe.decode.lattice import NO_OFFERS, PATH, WORD, Lattice, Offers
 from mtpipe.lm.model import LanguageModel
+from mtpipe.text.graphs import WordGraph
 from mtpipe.text.vocabulary import UNKNOWN
 from mtpipe.unknown.features import Offer
 from mtpipe.unknown.glossary import Token
@@ -50,6 +51,7 @@ class Encoder:
         counts, words, lm_words, features = [], [], [], []
         for token in self._numbers:
             offers = [Offer(tuple(term.split()), {}) for term in token.terms] or model.offers(token.text)
+            offers = offers if token.text else [Offer((), {})]  # the path through a lattice that has no words
             counts.append(len(offers))
             words += list(map(self._term_ids, token.terms)) or [list(map(self._id, offer.words)) for offer in offers]
             spelt = [word for offer in offers for word in offer.words]
@@ -79,23 +81,35 @@ class Encoder:
         return np.arange(self._words.rows, dtype=np.int32)
 
     def _offers(self, numbers: I32, start: I32, end: I32) -> Offers:
-        """Those of some tokens, which lie between these positions."""
+        """Those of some tokens, which lie between these positions. Each reads the place of its token among them."""
         first, last = self._first_offer[numbers], self._first_offer[numbers + 1]
         if np.array_equal(first, last):
             return NO_OFFERS
         by_token = stretches(self._all_offers, first, last)
         rows, counts = by_token.values, by_token.lengths()
-        start, end, drops = start.repeat(counts), end.repeat(counts), self._words.lengths()[rows] == 0
+        read, drops = np.arange(len(numbers), dtype=np.int32).repeat(counts), self._words.lengths()[rows] == 0
         if drops.sum() == len(numbers):  # a sentence must not vanish, if anything else is offered for it
             kept = ~drops | (counts == 1).repeat(counts)
-            start, end, rows = start[kept], end[kept], rows[kept]
-        return Offers(start, end, self._words.take(rows), self._lm_indices.take(rows).values, self._features[rows])
+            read, rows = read[kept], rows[kept]
+        offered = self._words.take(rows), self._lm_indices.take(rows).values, self._features[rows]
+        return Offers(start[read], end[read], *offered, Ragged(np.arange(len(read) + 1), read))
 
     def straight(self, tokens: Sequence[Token]) -> Lattice:
         numbers = np.array([self._numbers[token] for token in tokens], np.int32)
         start = np.arange(len(tokens), dtype=np.int32)
         source, target, lm_index = self._columns.take(numbers, axis=1)
         return Lattice.straight(source, target, lm_index, self._offers(numbers, start, start + 1))
+
+    def lattice(self, graph: WordGraph, tokens: Sequence[Token]) -> Lattice:
+        """`tokens` are those of the graph's arcs."""
+        numbers = np.array(list(map(self._numbers.__getitem__, tokens)), np.int32)
+        words = np.zeros(len(numbers), WORD)
+        words["source"], words["target"], words["lm_index"] = self._columns.take(numbers, axis=1)
+        words["start"], words["score"] = graph.start, graph.score
+        offers = self._offers(numbers, words["start"], graph.end.astype(np.int32))
+        if len(read := offers.read.values):
+            words["is_offered"][read], offers.features[:, self._model.offered.index(PATH)] = True, graph.score[read]
+        return Lattice(np.searchsorted(graph.end, np.arange(graph.last + 1), "right"), words, offers, graph.words)
 
 
 def numbered(keys: list[Key]) -> dict[Key, int]:

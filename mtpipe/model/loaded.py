@@ -8,29 +8,35 @@ from itertools import chain
 import numpy as np
 
 from mtpipe.core.arrays import offsets_of
+from mtpipe.core.errors import InputError
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.decode import Search
 from mtpipe.decode.base import BaseDecoder, Hypotheses, Sparse
 from mtpipe.decode.decoder import Decoder
-from mtpipe.decode.lattice import Lattice
+from mtpipe.decode.lattice import NO_ROWS, PATH, Lattice
 from mtpipe.decode.phrase.decoder import PhraseDecoder
 from mtpipe.grammar.packed import Grammar
 from mtpipe.model.encoding import Batch, Encoder, Lookups, numbered, pieces
 from mtpipe.model.files import ModelFiles
+from mtpipe.model.lattices import segmentations, token_lattices
 from mtpipe.model.lm_spelling import open_lm
 from mtpipe.model.target_trees import TargetTrees
+from mtpipe.text.graphs import WordGraph
 from mtpipe.text.pipeline import TextPipeline
 from mtpipe.text.vocabulary import read_words
 from mtpipe.unknown.features import FOLDER, WEIGHTS
 from mtpipe.unknown.glossary import Glossary, Token, restored, stand_in
 from mtpipe.unknown.offering import Offering
 
+Line = str | WordGraph
+
 
 class LoadedModel:
     """Threads can share one: each gets a decoder of its own."""
 
-    def __init__(self, files: ModelFiles, search: Search) -> None:
-        self.files, self.search = files, search
+    def __init__(self, files: ModelFiles, search: Search, lattices: bool = False) -> None:
+        """With `lattices` it takes those as well as text, and has a feature for their scores."""
+        self.files, self.search, self.lattices = files, search, lattices or search.segmentations
         self.text, self.grammar = TextPipeline.load(files.text), Grammar.open(files.grammar)
         target_words, source_vocabulary = read_words(files.vocab / "target.parquet"), files.vocab / "source.parquet"
         self.lm, self.words = open_lm(files.lm, files.vocab, target_words), target_words.to_pylist()
@@ -41,6 +47,8 @@ class LoadedModel:
             self._lookups = self._lookups._replace(offered=list(WEIGHTS), offers=offering.offers)
             for at, word in offering.readable_words().items():
                 self.words[at] = word
+        if self.lattices:
+            self._lookups = self._lookups._replace(offered=[*self._lookups.offered, PATH])
         self._own = threading.local()
         builds_trees = self.grammar.kind == "ghkm"
         self.trees = (
@@ -53,12 +61,25 @@ class LoadedModel:
     def labels(self) -> list[str]:
         return list(read_words(self.files.grammar / "labels.parquet").to_pylist())
 
-    def encode(self, lines: Sequence[str], glossary: Glossary | None = None) -> Batch:
-        words = self.text.source_tokens(lines).to_pylist()
-        sentences = list(glossary.apply(lines, words)) if glossary else [list(map(Token, line)) for line in words]
-        encoder = Encoder(self._lookups, (token for sentence in sentences for token in sentence))
-        lattices = [list(map(encoder.straight, pieces(sentence, self.search.max_length))) for sentence in sentences]
-        return Batch(lattices, encoder.copies, encoder.terms)
+    def encode(self, lines: Sequence[Line], glossary: Glossary | None = None) -> Batch:
+        """All of the lines are text, or all are lattices."""
+        texts = [line for line in lines if isinstance(line, str)]
+        if graphs := [line for line in lines if isinstance(line, WordGraph)]:
+            if glossary:
+                raise InputError("A glossary applies to text, not to lattices. Leave it out, or translate text.")
+            parts = token_lattices(graphs, self.text, self.search)
+            return self._encode_graphs([[(part, list(map(Token, part.words))) for part in line] for line in parts])
+        words = self.text.source_tokens(texts).to_pylist()
+        sentences = list(glossary.apply(texts, words)) if glossary else [list(map(Token, line)) for line in words]
+        cut = [pieces(sentence, self.search.max_length) for sentence in sentences]
+        if self.search.segmentations:
+            return self._encode_graphs([[segmentations(one, self._lookups.source_ids) for one in line] for line in cut])
+        encoder = Encoder(self._lookups, chain.from_iterable(sentences))
+        return Batch([list(map(encoder.straight, line)) for line in cut], encoder.copies, encoder.terms)
+
+    def _encode_graphs(self, lines: list[list[tuple[WordGraph, list[Token]]]]) -> Batch:
+        encoder = Encoder(self._lookups, chain.from_iterable(tokens for line in lines for _, tokens in line))
+        return Batch([[encoder.lattice(*piece) for piece in line] for line in lines], encoder.copies, encoder.terms)
 
     def _lm_words(self, words: list[str]) -> list[str]:
         """The longest token of each, in the model's case."""
@@ -110,6 +131,8 @@ class LoadedModel:
         starts = offsets_of(np.array([len(piece.first_word) - 1 for piece in line], np.int64)).tolist()
         words = np.concatenate([np.zeros(0, np.int32), *(part.words.values for part in parts)])
         rules = np.concatenate([np.zeros(0, np.int64), *(part.rules for part in parts)])
+        firsts = offsets_of(np.array([len(piece.words) for piece in line], np.int64)).tolist()
+        path = np.concatenate([NO_ROWS.values, *map(np.add, (part.paths.values for part in parts), firsts)])
         return Hypotheses(
             sum((part.score for part in parts), np.zeros(1)),
             Ragged(np.array([0, len(words)]), words),
@@ -118,4 +141,5 @@ class LoadedModel:
             rules,
             np.concatenate([np.zeros((0, 2), np.int32), *map(np.add, (part.spans for part in parts), starts)]),
             np.concatenate([np.zeros(0, np.int64), *(part.written for part in parts)]),
+            Ragged(np.array([0, len(path)]), path) if self.lattices else NO_ROWS,
         )

@@ -2,30 +2,36 @@
 
 import json
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from typing import Literal, TypeVar
 
 from mtpipe.core.errors import InputError
-from mtpipe.model.translator import Translator
+from mtpipe.model.loaded import Line
+from mtpipe.model.translator import Translation, Translator
 
 Format = Literal["text", "json", "tree"]
 Block = TypeVar("Block")
+Item = TypeVar("Item")
 
 
-def render(translator: Translator, format: Format, n: int, lines: list[str]) -> list[str]:
+def render(translator: Translator, format: Format, n: int, lines: Sequence[Line]) -> list[str]:
     """One line for each line. In text and tree format, tabs part the n best."""
     if format == "text" and n == 1:
         return translator.translate(lines)
     lists = translator.nbest(lines, n)
     if format == "json":
-        return [json.dumps({"translations": [vars(one) for one in found]}, ensure_ascii=False) for found in lists]
+        return [json.dumps({"translations": list(map(_fields, found))}, ensure_ascii=False) for found in lists]
     return ["\t".join(getattr(one, format) for one in found if one.text) for found in lists]
 
 
-def in_blocks(lines: Iterable[str], size: int) -> Iterator[list[str]]:
+def _fields(translation: Translation) -> dict[str, object]:
+    return {name: value for name, value in vars(translation).items() if value is not None}
+
+
+def in_blocks(lines: Iterable[Item], size: int) -> Iterator[list[Item]]:
     """A bad line ends the input, but the lines before it are still given."""
-    block: list[str] = []
+    block: list[Item] = []
     try:
         for line in lines:
             block.append(line)

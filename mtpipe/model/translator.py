@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
-from typing import NamedTuple, overload
+from itertools import chain, islice
+from typing import Literal, NamedTuple, overload
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +19,12 @@ from mtpipe.evaluate.mbr import expected_bleu, posteriors
 from mtpipe.model.derivations import derivation_tree
 from mtpipe.model.encoding import Batch
 from mtpipe.model.files import damaged, find_model
-from mtpipe.model.loaded import LoadedModel
+from mtpipe.model.loaded import Line, LoadedModel
 from mtpipe.model.weights import complete_weights
+from mtpipe.text.plf import read_plf
 from mtpipe.unknown.glossary import Glossary, read_glossary
 
+Input = Literal["text", "plf"]
 _BATCH = 256
 
 
@@ -38,6 +40,7 @@ class Translation:
     score: float  # the weighted sum of the features
     features: dict[str, float]
     tree: str  # over the model's tokens: the derivation, or the target tree that a string-to-tree model builds
+    source: str | None = None  # the tokens on the path that it translates, if the input is a lattice
 
 
 class Decoded(NamedTuple):
@@ -56,7 +59,9 @@ class Translator:
         weights: Mapping[str, float],
         choice: Choice | None = None,
         glossary: Glossary | None = None,
+        input: Input = "text",
     ) -> None:
+        self.input = input
         self.model, self.weights, self.choice, self.glossary = model, dict(weights), choice or Choice(), glossary
 
     @staticmethod
@@ -66,11 +71,15 @@ class Translator:
         *,
         glossary: str | os.PathLike[str] | Mapping[str, str] | None = None,
         encoding: str = "utf-8",
+        input: Input = "text",
     ) -> "Translator":
         """Opens WORKDIR, WORKDIR:VARIANT or an exported model. `overrides` change `decode` settings.
 
         `glossary` maps source terms to their translations, or is a file in `encoding` with a tab between the two.
+        With `input="plf"`, each line that is translated is a lattice.
         """
+        if input not in ("text", "plf"):
+            raise InputError(f'input must be "text" or "plf", not {input!r}.')
         entries = None if glossary is None else read_glossary(glossary, encoding)
         stored, changes = find_model(model), parse_overrides(overrides)
         for key in changes:
@@ -78,18 +87,18 @@ class Translator:
                 raise InputError(f"--set {key}: only decode settings can change after training. Run the workflow.")
         settings = validated(_Adjustable, overridden({"decode": stored.decode}, changes), "--set").decode
         try:
-            loaded = LoadedModel(stored.files, settings)
+            loaded = LoadedModel(stored.files, settings, input == "plf")
         except (OSError, ValueError, KeyError, pa.ArrowException) as error:
             raise damaged(model, error) from None
         weights = complete_weights(loaded.feature_names, stored.weights, settings.weights)
         terms = Glossary(entries, loaded.text.options.tokenizer("source")) if entries else None
-        return Translator(loaded, weights, settings, terms)
+        return Translator(loaded, weights, settings, terms, input)
 
     @overload
     def translate(self, text: str) -> str: ...  # type: ignore[overload-overlap]
     @overload
-    def translate(self, text: Iterable[str]) -> list[str]: ...
-    def translate(self, text: str | Iterable[str]) -> str | list[str]:
+    def translate(self, text: Iterable[Line]) -> list[str]: ...
+    def translate(self, text: str | Iterable[Line]) -> str | list[str]:
         """The best translation of a sentence, or of each of many."""
         translations = []
         for batch in self._batches([text] if isinstance(text, str) else text):
@@ -99,23 +108,28 @@ class Translator:
     @overload
     def nbest(self, text: str, n: int = 10) -> list[Translation]: ...  # type: ignore[overload-overlap]
     @overload
-    def nbest(self, text: Iterable[str], n: int = 10) -> list[list[Translation]]: ...
-    def nbest(self, text: str | Iterable[str], n: int = 10) -> list[Translation] | list[list[Translation]]:
+    def nbest(self, text: Iterable[Line], n: int = 10) -> list[list[Translation]]: ...
+    def nbest(self, text: str | Iterable[Line], n: int = 10) -> list[Translation] | list[list[Translation]]:
         """Up to n distinct translations of a sentence, or of each of many, best first."""
         if n < 1:
             raise InputError(f"Ask for one translation or more, not {n}.")
         lists = list(map(self.describe, self.decode([text] if isinstance(text, str) else text, n)))
         return lists[0] if isinstance(text, str) else lists
 
-    def decode(self, lines: Iterable[str], k: int) -> Iterator[Decoded]:
+    def decode(self, lines: Iterable[Line], k: int) -> Iterator[Decoded]:
         """The k best derivations of each line."""
         for batch in self._batches(lines):
             for line in batch.lines:
                 found = self.model.decode(line, self.weights, max(k, self.choice.mbr))
                 yield Decoded(line, batch, found, self._order(found)[:k])
 
-    def _batches(self, lines: Iterable[str]) -> Iterator[Batch]:
+    def _batches(self, lines: Iterable[Line]) -> Iterator[Batch]:
         remaining = iter(lines)
+        if self.input == "plf":
+            remaining = (
+                next(read_plf([line], "The input", number)) if isinstance(line, str) else line
+                for number, line in enumerate(lines, 1)
+            )
         while block := list(islice(remaining, _BATCH)):
             yield self.model.encode(block, self.glossary)
 
@@ -135,7 +149,8 @@ class Translator:
         return list(order.tolist())
 
     def describe(self, decoded: Decoded) -> list[Translation]:
-        (_, batch, found, order), model, translations = decoded, self.model, dict[str, Translation]()
+        (line, batch, found, order), model, translations = decoded, self.model, dict[str, Translation]()
+        arcs = list(chain.from_iterable(piece.texts for piece in line))
         sentences = found.words.take(np.array(order)).to_lists()
         for rank, ids, text in zip(order, sentences, model.output(sentences, batch), strict=True):
             if text not in translations:  # distinct tokens can read the same once they are joined and capitalised
@@ -145,5 +160,6 @@ class Translator:
                     tree = model.trees.bracketed(found, rank, words)
                 else:
                     tree = derivation_tree(found, rank, words, model.grammar, model.labels)
-                translations[text] = Translation(text, float(found.score[rank]), features, tree)
+                source = " ".join(arcs[at] for at in found.paths.row(rank) if arcs[at]) if found.paths.rows else None
+                translations[text] = Translation(text, float(found.score[rank]), features, tree, source)
         return list(translations.values())

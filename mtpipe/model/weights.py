@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from mtpipe.core.errors import InputError
 from mtpipe.decode.base import MISMATCHES
+from mtpipe.decode.lattice import PATH
 from mtpipe.unknown.features import WEIGHTS as _FOR_OFFERS
 
 _FURTHER_SHARE = 0.3
@@ -26,7 +27,7 @@ _DEFAULTS = {
     "closing_gap_moves": -0.5,
     "is_glue_rule": -0.5,
     "pass_through": -6.0,
-    "lattice": 1.0,
+    PATH: 1.0,
 }
 _FOR_PHRASES = {
     "given_target": 0.35,
@@ -90,10 +91,13 @@ def default_weights(names: list[str]) -> dict[str, float]:
 
 def complete_weights(names: list[str], tuned: Mapping[str, float], given: Mapping[str, float]) -> dict[str, float]:
     """A weight for each feature: the user's, else the tuned one, else the default."""
-    for name in given.keys() - set(names):
+    for name in given.keys() - {*names, PATH}:  # one workflow may translate both text and lattices
         nearest = difflib.get_close_matches(name, names, 1, 0)[0]
         raise InputError(f"decode.weights: this model has no feature {name}. Did you mean {nearest}?")
     for name in MISMATCHES:
         if given.get(name, 0) > 0:
             raise InputError(f"decode.weights.{name} is a cost. Make it 0 or less.")
-    return {name: given.get(name, tuned.get(name, default)) for name, default in default_weights(names).items()}
+    defaults = default_weights(names)
+    if PATH in defaults:  # a model that was tuned on text has its own scale
+        defaults[PATH] *= abs(tuned.get("lm", 1))
+    return {name: given.get(name, tuned.get(name, default)) for name, default in defaults.items()}

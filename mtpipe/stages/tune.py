@@ -79,7 +79,7 @@ def _encoded(shard: Shard, model: Model) -> tuple[Batch, _References]:
     loaded, references = opened(model), shard.read("references")
     tokens = loaded.text.target_tokens([line for lines in references for line in lines])
     first = offsets_of(np.array([len(lines) for lines in references]))
-    return loaded.encode(shard.read("source")), _References(tokens, first)
+    return loaded.encode(shard.inputs()), _References(tokens, first)
 
 
 def _decode(out: Path, shard: Shard, model: Model, now: Round) -> list[float]:

@@ -55,6 +55,12 @@ class Search(Section):
     max_length: int = Field(
         200, ge=1, le=1000, description="Longer lines are translated in pieces of at most this size."
     )
+    min_posterior: float = Field(
+        0, ge=0, le=1, description="Drop a lattice's arcs whose posterior is lower, but for those on its best path."
+    )
+    segmentations: bool = Field(
+        False, description="Translate a lattice of the ways to cut Chinese text into the model's words."
+    )
 
     @property
     def beam_width(self) -> float:
