@@ -111,6 +111,24 @@ class Encoder:
             words["is_offered"][read], offers.features[:, self._model.offered.index(PATH)] = True, graph.score[read]
         return Lattice(np.searchsorted(graph.end, np.arange(graph.last + 1), "right"), words, offers, graph.words)
 
+    def offering(self, lattice: Lattice, found: list[tuple[list[int], Offer]]) -> Lattice:
+        """With more offers, each for a run of its words."""
+        if not found:
+            return lattice
+        old, names, read = lattice.offers, self._model.offered, Ragged.from_lists(arcs for arcs, _ in found)
+        first, last = read.values[read.offsets[:-1]], read.values[read.offsets[1:] - 1]
+        lattice.words["is_offered"][first[first == last]] = True
+        values = [offer.features | {PATH: lattice.words["score"][arcs].sum()} for arcs, offer in found]
+        offers = Offers(
+            np.append(old.start, lattice.words["start"][first]),
+            np.append(old.end, np.searchsorted(lattice.first_word, last, "right").astype(np.int32)),
+            Ragged.from_lists([*old.words.to_lists(), *(list(map(self._id, offer.words)) for _, offer in found)]),
+            np.append(old.lm_index, self._model.lm.indices([word for _, offer in found for word in offer.words])),
+            np.array([*old.features, *([some.get(name, 0) for name in names] for some in values)], np.float32),
+            Ragged.from_lists([*old.read.to_lists(), *read.to_lists()]),
+        )
+        return lattice._replace(offers=offers)
+
 
 def numbered(keys: list[Key]) -> dict[Key, int]:
     return dict(zip(keys, range(len(keys)), strict=True))

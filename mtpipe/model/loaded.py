@@ -23,9 +23,11 @@ from mtpipe.model.lm_spelling import open_lm
 from mtpipe.model.target_trees import TargetTrees
 from mtpipe.text.graphs import WordGraph
 from mtpipe.text.pipeline import TextPipeline
+from mtpipe.text.tokens import base_language
 from mtpipe.text.vocabulary import read_words
-from mtpipe.unknown.features import FOLDER, WEIGHTS
+from mtpipe.unknown.features import FOLDER, NUMBER_WEIGHTS, WEIGHTS
 from mtpipe.unknown.glossary import Glossary, Token, restored, stand_in
+from mtpipe.unknown.numbers import CHINESE, Numbers
 from mtpipe.unknown.offering import Offering
 
 Line = str | WordGraph
@@ -47,8 +49,11 @@ class LoadedModel:
             self._lookups = self._lookups._replace(offered=list(WEIGHTS), offers=offering.offers)
             for at, word in offering.readable_words().items():
                 self.words[at] = word
-        if self.lattices:
-            self._lookups = self._lookups._replace(offered=[*self._lookups.offered, PATH])
+        source, target = base_language(self.text.options.source), base_language(self.text.options.target)
+        has_numbers = search.numbers and source in CHINESE
+        self._numbers = Numbers(source_ids, self._target_tokens, target == "en") if has_numbers else None
+        further = [*(NUMBER_WEIGHTS if has_numbers else ()), *([PATH] if self.lattices else ())]
+        self._lookups = self._lookups._replace(offered=[*self._lookups.offered, *further])
         self._own = threading.local()
         builds_trees = self.grammar.kind == "ghkm"
         self.trees = (
@@ -75,11 +80,22 @@ class LoadedModel:
         if self.search.segmentations:
             return self._encode_graphs([[segmentations(one, self._lookups.source_ids) for one in line] for line in cut])
         encoder = Encoder(self._lookups, chain.from_iterable(sentences))
-        return Batch([list(map(encoder.straight, line)) for line in cut], encoder.copies, encoder.terms)
+        return Batch([[self._piece(encoder, None, one) for one in line] for line in cut], encoder.copies, encoder.terms)
 
     def _encode_graphs(self, lines: list[list[tuple[WordGraph, list[Token]]]]) -> Batch:
         encoder = Encoder(self._lookups, chain.from_iterable(tokens for line in lines for _, tokens in line))
-        return Batch([[encoder.lattice(*piece) for piece in line] for line in lines], encoder.copies, encoder.terms)
+        return Batch([[self._piece(encoder, *one) for one in line] for line in lines], encoder.copies, encoder.terms)
+
+    def _piece(self, encoder: Encoder, graph: WordGraph | None, tokens: list[Token]) -> Lattice:
+        lattice = encoder.lattice(graph, tokens) if graph else encoder.straight(tokens)
+        if not self._numbers:
+            return lattice
+        texts = ["" if token.terms else token.text for token in tokens]  # a glossary's term is part of no number
+        found = self._numbers.in_lattice(graph, texts) if graph else self._numbers.in_sentence(texts)
+        return encoder.offering(lattice, found)
+
+    def _target_tokens(self, text: str) -> tuple[str, ...]:
+        return tuple(self.text.target_tokens([text])[0].as_py())
 
     def _lm_words(self, words: list[str]) -> list[str]:
         """The longest token of each, in the model's case."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from mtpipe.core.errors import InputError
 from mtpipe.decode.base import MISMATCHES
 from mtpipe.decode.lattice import PATH
+from mtpipe.unknown.features import NUMBER_WEIGHTS
 from mtpipe.unknown.features import WEIGHTS as _FOR_OFFERS
 
 _FURTHER_SHARE = 0.3
@@ -80,7 +81,7 @@ _FOR_FRAGMENTS = {
 
 
 def default_weights(names: list[str]) -> dict[str, float]:
-    defaults = _DEFAULTS | _FOR_OFFERS | (_FOR_LABELS if "shape_given_source" in names else {})
+    defaults = _DEFAULTS | _FOR_OFFERS | NUMBER_WEIGHTS | (_FOR_LABELS if "shape_given_source" in names else {})
     defaults |= _FOR_PHRASES if "distortion" in names else {}
     defaults |= _FOR_FRAGMENTS if "given_fragment" in names else {}
     further = [name for name in names if name.startswith("lm_") and name not in defaults]

@@ -24,6 +24,11 @@ WEIGHTS = {
     "romanized": -6.0,
     "dropped": -10.0,
 }
+NUMBER_WEIGHTS = {
+    "number": 0.0,  # the offer is a number or a time
+    "number_length": 1.0,  # the characters that it reads
+    "number_in_words": -1.0,  # it does not start with a figure
+}
 
 
 class Offer(NamedTuple):

@@ -20,8 +20,8 @@ WORDS = list("abcde")
 UNPRUNED = {"pop_limit": 50_000, "beam": 1e30}
 
 
-def lattice(source, copies, lm, words):
-    return Lattice.straight(np.array(source), np.array(copies), lm.indices([words[copy] for copy in copies]))
+def lattice(source, copies, lm, words, *offers):
+    return Lattice.straight(np.array(source), np.array(copies), lm.indices([words[copy] for copy in copies]), *offers)
 
 
 def random_rule(chance, labels, unary):
@@ -166,13 +166,13 @@ def test_offers_further_models_sparse_features_and_a_goal_equal_brute_force(seed
         offers = [(span, tuple(chance.choices(range(5), k=chance.randint(0, 2))), chance.random()) for span in spans]
         offered = Ragged.from_lists(words for _, words, _ in offers)
         given = Offers(
-            *np.reshape(spans, (-1, 2)).T,
+            *np.array(spans, np.int32).reshape(-1, 2).T,
             offered,
             lm.indices([WORDS[word] for word in offered.values]),
             np.array([[value] for *_, value in offers]),
         )
         best = brute_force(rules, source, copies, search, weights, grammar.unknown_labels, offers, goal=1)
-        found = decoder.decode(lattice(source, copies, lm, WORDS)._replace(offers=given), 50)
+        found = decoder.decode(lattice(source, copies, lm, WORDS, given), 50)
         expected = sorted((score + word_score(words) for words, score in best.items()), reverse=True)
         assert found.score == pytest.approx(expected[:50], abs=1e-3)
         vector = [weights[name] for name in decoder.feature_names]

@@ -131,19 +131,19 @@ def test_long_and_dense_lattices_are_cut_and_pruned_round_their_best_path():
     assert len(graph.best_words()) == 100 < len(graph.words) <= MOST_ARCS
 
 
-def toy_decoder(kind, chance, folder):
+def toy_decoder(kind, chance, folder, offered=(PATH, "offer")):
     if kind == "phrase":
-        return test_phrase.random_model(chance, folder, **test_phrase.UNPRUNED)[:2]
+        return test_phrase.random_model(chance, folder, offered, **test_phrase.UNPRUNED)[:2]
     rules = [rule for _ in range(15) for rule in test_decoder.random_rule(chance, 2, unary=False)]
     grammar, _ = pack(rules, folder / "grammar", ["one", "two"])
     lm = LanguageModel(folder / "lm", random_arpa(folder / "lm", test_decoder.WORDS, 3, chance))
-    return Decoder(grammar, lm, Search(**test_decoder.UNPRUNED), [PATH, "offer"]), lm
+    return Decoder(grammar, lm, Search(**test_decoder.UNPRUNED), offered), lm
 
 
-def encoder_for(lm, words):
+def encoder_for(lm, words, offered=(PATH, "offer"), tokens=("", *"abcxy")):
     offers = {"x": [Offer(("a", "b"), {"offer": 1}), Offer(("c",), {"offer": 2})], "a": [Offer(("d",), {"offer": 1})]}
-    lookups = Lookups(numbered(WORDS[:3]), numbered(words), lm, [PATH, "offer"], lambda w: offers.get(w, []), list)
-    return Encoder(lookups, map(Token, ["", "a", "b", "c", "x", "y"]))
+    lookups = Lookups(numbered(WORDS[:3]), numbered(words), lm, offered, lambda w: offers.get(w, []), list)
+    return Encoder(lookups, map(Token, tokens))
 
 
 @pytest.mark.parametrize("kind", ["chart", "phrase"])
@@ -194,7 +194,7 @@ def test_segmentations_have_the_tokens_the_known_words_and_the_characters():
 
 
 def test_a_straight_lattice_equals_its_sentence_and_the_command_tells_the_path(project, cli):
-    lines = (project / "test.tr").read_text(encoding="utf-8").splitlines()[:8] + ["", "Zürih'te 北京. Bir"]
+    lines = [*(project / "test.tr").read_text(encoding="utf-8").splitlines()[:8], "", "Zürih'te 北京. Bir"]
     text, lattices = (Translator.load(project / "work", ["decode.max_length=9"], input=one) for one in ("text", "plf"))
     found = lattices.nbest([straight(line.split()) for line in lines], 3)
     assert [[(one.text, one.score) for one in best] for best in found] == [

@@ -19,7 +19,7 @@ WORDS = list("abcde")
 UNPRUNED = {"pop_limit": 5000, "beam": 1e30}
 
 
-def random_model(chance, folder, **settings):
+def random_model(chance, folder, offered=(PATH, "offer"), **settings):
     """A rule's features are `one`, then its reordering model, in which equal values are common."""
     rules = {
         (tuple(chance.choices(range(3), k=chance.choice([1, 1, 2, 3]))), tuple(chance.choices(range(5), k=length)))
@@ -28,7 +28,7 @@ def random_model(chance, folder, **settings):
     rules = [Rule(*sides, (0,), (-chance.random(), *chance.choices([-0.2, -1.5], k=6))) for sides in sorted(rules)]
     grammar, rules = pack(rules, folder / "grammar", ["one", *LOG_PROBABILITIES], labelled=False)
     lm = LanguageModel(folder / "lm", random_arpa(folder / "lm", WORDS, chance.randint(2, 4), chance))
-    return PhraseDecoder(grammar, lm, Search(**settings), [PATH, "offer"]), lm, rules
+    return PhraseDecoder(grammar, lm, Search(**settings), offered), lm, rules
 
 
 def random_arcs(chance, nodes, detours):

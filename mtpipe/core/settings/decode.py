@@ -8,7 +8,7 @@ from pydantic import Field, FiniteFloat, model_validator
 from mtpipe.core.settings.base import Section
 
 PLAIN = {"matching": "strict", "pass_through": "all", "unknown_label": "X", "max_chain": 0}
-PLAIN |= {"unknown": "copy", "mbr": 0, "sparse": 0, "syntax_nbest": 0}
+PLAIN |= {"unknown": "copy", "numbers": False, "mbr": 0, "sparse": 0, "syntax_nbest": 0}
 
 
 class Search(Section):
@@ -43,6 +43,7 @@ class Search(Section):
         "offer",
         description="With `offer`, rare and unknown words in another script get spellings and their relatives' rules.",
     )
+    numbers: bool = Field(True, description="Offer figures and words for the numbers and times of Chinese text.")
     distortion_limit: int = Field(
         12, ge=0, le=1000, description="In a phrase-based system, the most source words that a jump may pass over."
     )
