@@ -9,15 +9,17 @@ from mtpipe.core.columns import Column
 from mtpipe.core.errors import InputError
 
 _SEPARATORS = {"tsv": re.compile("\t"), "bars": re.compile(r"(?<!\S)\|\|\|(?!\S)")}
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _TEXT_TYPE = re.compile(r"(dictionary<values=)?(large_)?string")
 _PARQUET_ROWS = 1024
 
 
 def separated(lines: Iterable[str], column: Column) -> Iterator[str]:
-    """A column is a number from 1, or a name in the first row, which is then no text. Quotes are ordinary signs."""
-    split, place, width = _SEPARATORS[column.format].split, 0, 0
+    """A column is a number from 1, or a name in the first row, which is then no text."""
+    split, place, width, number, line = _SEPARATORS[column.format].split, 0, 0, 0, ""
     for number, line in enumerate(lines, 1):
         fields = [field.strip() for field in split(line)]
+        fields = unquoted(fields) if column.format == "tsv" and '"' in line else fields
         if any(fields) and not width:
             numbers = [str(place + 1) for place in range(len(fields))]
             names, width = numbers if column.name.isdecimal() else fields, len(fields)
@@ -32,6 +34,17 @@ def separated(lines: Iterable[str], column: Column) -> Iterator[str]:
                 "Take the separator out of the text."
             )
         yield fields[place] if place < len(fields) else ""
+    if number == 1 and "\r" in line.strip():
+        raise InputError(f"{column.file} has one line. End lines with LF, not with CR alone.")
+
+
+def unquoted(fields: list[str]) -> list[str]:
+    """Quotes are text, unless a spreadsheet put them there: round every column, or round doubled quotes."""
+    inside = [_QUOTED.fullmatch(field.strip()) for field in fields]
+    return [
+        found[1].replace('""', '"') if found and (all(inside) or '""' in found[1]) else field
+        for field, found in zip(fields, inside, strict=True)
+    ]
 
 
 def json_lines(lines: Iterable[str], column: Column) -> Iterator[str]:

@@ -50,6 +50,7 @@ TSV = "".join(f"{de}\t{en}\r\n" for de, en in PAIRS)
 FILES = {
     "c.tsv": (TSV, "1", "2"),
     "c.TSV.gz": (gzip.compress(f"\ufeffde\ten\n{TSV}".encode()), "de", "en"),
+    "sheet.tsv": ('"""ein"" Hund"\ta dog & <cat>\n""\t"nothing"\n"Tür"\t"door"', "1", "2"),
     "c#1.de-en": ("\n".join(map(" ||| ".join, PAIRS)), "bars:1", "bars:2"),
     "c.jsonl": ("\n".join(map(json.dumps, NESTED)), "translation.de", "translation.en"),
     "c.parquet": (parquet_of(NESTED), "translation.de", "translation.en"),
@@ -96,6 +97,7 @@ def test_nist_references_follow_the_ids_of_the_source(write, references):
 LAUGHS = '<!DOCTYPE t [<!ENTITY a "ha"><!ENTITY b "&a;&a;">]><tmx><tu><tuv lang="en"><seg>&b;</seg></tuv></tu></tmx>'
 REFUSED = {
     "wide.tsv#1": ("a\tb\nc\td\te\n", "line 2: 3 columns"),
+    "mac.tsv#1": ("a\tb\rc\td\r", "not with CR alone"),
     "narrow.tsv#2": ("a b\n", "line 1: there is no column '2'"),
     "key.jsonl#fr": ('{"de": "a", "x": {"en": "b"}}', "one of: de, x.en"),
     "broken.jsonl#de": ('{"de": "a"}\n{"de": ', "line 2: this is not valid JSON"),
