@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rich.filesize import decimal
 
+from mtpipe.core.columns import column_of
 from mtpipe.core.files import digest_value, location
 from mtpipe.core.manifests import SCHEME, open_url
 from mtpipe.stages.graph import STAGES, Stage
@@ -39,12 +40,12 @@ class _NotDownloaded(Exception):
 
 
 def _words(path: str, encoding: str) -> float:
-    """Those of a long file are reckoned from its first lines and its size."""
+    """Those of a long, plain file are reckoned from its first lines and its size."""
     named = path.startswith(SCHEME)
     if named and not _is_cached(path):
         raise _NotDownloaded
     lines, words, size = read_lines(path, encoding), 0, 0
-    for line in lines if named else islice(lines, _SAMPLE):
+    for line in lines if named or column_of(path).file != path else islice(lines, _SAMPLE):
         words, size = words + len(line.split()), size + len(line.encode(encoding)) + 1
     if next(lines, None) is None:
         return words

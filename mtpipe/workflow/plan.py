@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, cast
 
 from pydantic import BaseModel
 
+from mtpipe.core.columns import column_of
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import digest_file, digest_value, location
 from mtpipe.core.settings.base import InputPath
@@ -42,7 +43,7 @@ def file_digests() -> Callable[[str], str]:
     @cache
     def digest(path: str) -> str:
         try:
-            return digest_file(path)
+            return digest_file(column_of(path).file)
         except InputError:
             raise
         except Exception as error:  # each kind of URL has errors of its own
