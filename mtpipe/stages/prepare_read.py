@@ -19,6 +19,7 @@ from mtpipe.syntax.penn import split_trees
 from mtpipe.syntax.semantics.bio import split_tags
 from mtpipe.text.parallel import read_parallel
 from mtpipe.text.pipeline import SIDES
+from mtpipe.text.plf import is_plf, read_plf
 from mtpipe.text.reading import read_lines, read_with_references
 from mtpipe.text.tokens import Tokenizer, sentence_keys
 
@@ -114,5 +115,8 @@ def read_held_out(out: Path, named: tuple[str, HeldOut], encoding: str, tokenize
         if not any(map(str.strip, column)):
             raise InputError(f"{path} has no sentences. Give a file that has, or leave it out of data.{name}.")
     table = pa.table({"source": [row[0] for row in rows], "references": [row[1:] for row in rows]})
+    if is_plf(files.source):  # reports show a lattice's best path
+        best = [" ".join(graph.best_words()) for graph in read_plf(table["source"].to_pylist(), files.source)]
+        table = table.set_column(0, "source", pa.array(best)).append_column("lattice", table["source"])
     pq.write_table(table, made(out / name / "set.parquet"))
     write_scratch(keys_path(out, name), pa.table({"key": sentence_keys(tokenizer.tokens(table["source"]))}))

@@ -11,7 +11,7 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\u3001-\u303f\uff01-\uff20]"
 _SPEAKS = r"(?:said|says?|saying|asked|added|replied|wrote)"  # a quote after one of these and a comma opens
 _SENTENCE_START = regex.compile(
     r"""(?:^|\ \.\ |\ [?!]\ (?!["')]))   # not in: " why ? " he asked
-        (?:[^\w\s]+\ )*+ \K
+        (?:[^\w\s]+\ ){0,20}+ \K   # bounded, or a long row of full stops takes quadratic time
         \p{Ll} (?![^\s\p{Lu}@/]*+[\p{Lu}@/]) (?!ww\.)   # not iPhone, nor an address""",
     regex.MULTILINE | regex.VERBOSE,
 )

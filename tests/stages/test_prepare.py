@@ -377,3 +377,12 @@ def test_speech_mode_moves_marks_with_their_links_trees_and_tags(prepare, write)
     assert [tag != "O" for tag in pq.read_table(tags)[0][0].as_py()] == [False, False, True, False, False, False]
     words = read_words(artifact.path / "vocab" / "target.parquet")
     assert words.take(pq.read_table(mono)["target"][0].values).to_pylist() == ["?", "who", "sleeps"]
+
+
+def test_a_dev_set_may_be_lattices(prepare, write):
+    lattices, references = ["((('le',-2,1),('un',-0.1,1),),(('chat',0,1),),)", "()"], [write("ref", ["a cat", "um"])]
+    artifact = prepare(CASED, dev={"source": write("dev.plf", lattices), "references": references})
+    table = pq.read_table(artifact.path / "dev" / "set.parquet")
+    assert table["source"].to_pylist() == ["un chat", ""] and table["lattice"].to_pylist() == lattices
+    with pytest.raises(InputError, match=r"dev\.plf, line 2"):
+        prepare(CASED, dev={"source": write("dev.plf", ["()", "((('a',0,2),),)"]), "references": references})
