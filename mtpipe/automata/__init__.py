@@ -1,1 +1,34 @@
-"""Weighted tree automata and transducers."""
+"""Weighted tree automata and transducers, in the file formats of Tiburon (May and Knight 2006)."""
+
+from mtpipe.automata.applying import apply as apply
+from mtpipe.automata.composing import NotComposable as NotComposable
+from mtpipe.automata.composing import compose as compose
+from mtpipe.automata.describing import draw as draw
+from mtpipe.automata.describing import info as info
+from mtpipe.automata.determinizing import determinize as determinize
+from mtpipe.automata.intersection import intersect as intersect
+from mtpipe.automata.limits import LimitError as LimitError
+from mtpipe.automata.normalizing import normalize as normalize
+from mtpipe.automata.objects import Automaton as Automaton
+from mtpipe.automata.objects import Grammar as Grammar
+from mtpipe.automata.objects import Transducer as Transducer
+from mtpipe.automata.objects import Tree as Tree
+from mtpipe.automata.reading import parse as parse
+from mtpipe.automata.reading import parse_grammar as parse_grammar
+from mtpipe.automata.reading import parse_transducer as parse_transducer
+from mtpipe.automata.reading import parse_tree as parse_tree
+from mtpipe.automata.reading import read as read
+from mtpipe.automata.reading import read_grammar as read_grammar
+from mtpipe.automata.reading import read_transducer as read_transducer
+from mtpipe.automata.search import Listing as Listing
+from mtpipe.automata.search import Weighted as Weighted
+from mtpipe.automata.search import best as best
+from mtpipe.automata.search import sample as sample
+from mtpipe.automata.shaping import prune as prune
+from mtpipe.automata.shaping import trim as trim
+from mtpipe.automata.symbols import symbol_of as symbol_of
+from mtpipe.automata.symbols import text_of as text_of
+from mtpipe.automata.training import Trained as Trained
+from mtpipe.automata.training import train as train
+from mtpipe.automata.writing import dumps as dumps
+from mtpipe.automata.writing import write as write

@@ -6,9 +6,12 @@
   the tail that made the candidate or a later one, so that each combination is made once.
 - A yield is known by a 64-bit polynomial hash, which is put together from those of the tails.
 - There is no recursion: a node that needs more from a tail waits on a stack.
+- A forest may have cycles, if each node's best edge has only earlier nodes for tails and no two derivations have the
+  same yield. A node then only waits for the successor of a part of its last derivation (Jiménez and Marzal 2000).
 """
 
 import threading
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -65,10 +68,11 @@ def _workspace(thread: int) -> _Lists:
     return _Lists()
 
 
-def kbest(forest: Forest, k: int) -> Derivations:
+def kbest(forest: Forest, k: int, root: int = -1, retry: Callable[..., None] = Arenas.retry) -> Derivations:
+    """The root is the last node, unless it is given. `retry` may put a limit on memory."""
     lists = _workspace(threading.get_ident())
     lists.clear()
-    Arenas.retry(lambda: _kbest(forest, k, lists), lists)
+    retry(lambda: _kbest(forest, k, root, lists), lists)
     found = lists.view("found")
     rows = (Ragged(np.append(0, found[name]), lists.view(name).copy()) for name in ("words", "edges"))
     return Derivations(found["score"].copy(), *rows)
@@ -195,24 +199,42 @@ def _write(forest: Forest, lists: _Lists, index: int) -> None:
     found.score, found.words, found.edges = lists.derivations[index].score, len(lists.words), len(lists.edges)
 
 
+@bare_helper
+def _offer_edges(forest: Forest, lists: _Lists, node: int, late: bool | np.bool_) -> bool:
+    """Offers the edges whose tails all come before the node or, if `late`, the others. Says whether it left any."""
+    left = False
+    for edge in range(forest.first_edge[node], forest.first_edge[node + 1]):
+        is_late = False
+        for at in range(forest.first_tail[edge], forest.first_tail[edge + 1]):
+            is_late |= forest.tails[at] >= node
+        if is_late != late:
+            left = True
+            continue
+        for at in range(forest.first_tail[edge], forest.first_tail[edge + 1]):
+            lists.children.append(lists.nodes[forest.tails[at]].first)
+        _offer(forest, lists, node, edge, as_int(0))
+    return left
+
+
 @search_kernel
-def _kbest(forest: Forest, k: int, lists: _Lists) -> None:
+def _kbest(forest: Forest, k: int, root: int, lists: _Lists) -> None:
     nodes, buckets = len(forest.first_edge) - 1, 16
     while buckets < nodes + 16 * min(k, 1 << 14):
         buckets *= 2
     lists.buckets.fill(buckets, _NONE)
+    any_late = False
     for index in range(nodes):
         node = lists.nodes[lists.nodes.new(1)]
         node.first = node.last = node.heap = node.popped = _NONE
-        for edge in range(forest.first_edge[index], forest.first_edge[index + 1]):
-            for at in range(forest.first_tail[edge], forest.first_tail[edge + 1]):
-                lists.children.append(lists.nodes[forest.tails[at]].first)
-            _offer(forest, lists, index, edge, as_int(0))
+        any_late |= _offer_edges(forest, lists, index, np.bool_(False))
         _take(forest, lists, node)
-    derivation = as_int(lists.nodes[nodes - 1].first)
+    for index in range(nodes * any_late):
+        _offer_edges(forest, lists, index, any_late)
+    root = root if root >= 0 else nodes - 1
+    derivation = as_int(lists.nodes[root].first)
     while derivation != _NONE:
         _write(forest, lists, derivation)
         if len(lists.found) == k:
             return
-        _extend(forest, lists, nodes - 1)
+        _extend(forest, lists, root)
         derivation = as_int(lists.derivations[derivation].next)

@@ -1,0 +1,79 @@
+"""A table that numbers sequences of integers as a kernel meets them. Keys are exact: a hash only picks the bucket."""
+
+import numpy as np
+
+from mtpipe.automata.limits import ROOM
+from mtpipe.core.arenas import Arena, Arenas
+from mtpipe.core.arrays import as_int
+from mtpipe.core.hashing import mix
+from mtpipe.core.jit import bare_helper, bare_inline
+
+NONE = -1
+
+
+class Table(Arenas):
+    """To look a key up, append it to `values` and call `intern` or `find`. Call `reset` first."""
+
+    values = Arena(np.int64, ROOM)
+    keys = Arena([("start", np.int64), ("hash", np.int32), ("next", np.int32)], ROOM)  # and one to come
+    buckets = Arena(np.int32, ROOM)
+
+
+@bare_helper
+def reset(table: Table) -> None:
+    table.values.truncate(as_int(0))
+    table.keys.truncate(as_int(1))
+    table.keys[0].start = 0
+    table.buckets.fill(as_int(16), as_int(NONE))
+
+
+@bare_inline
+def size(table: Table) -> int:
+    return len(table.keys) - 1
+
+
+@bare_helper
+def _look_up(table: Table, add: np.bool_) -> int:
+    new = size(table)
+    start, end, state = table.keys[new].start, len(table.values), np.uint64(0)
+    for at in range(start, end):
+        state = mix(state, table.values[at])
+    code = as_int(mix(state, end - start) >> np.uint64(33))
+    key = as_int(table.buckets[code & (len(table.buckets) - 1)])
+    while key != NONE:
+        at, other = start, table.keys[key].start
+        if table.keys[key].hash == code and table.keys[key + 1].start - other == end - start:
+            while at < end and table.values[at] == table.values[other + at - start]:
+                at += 1
+            if at == end:
+                break
+        key = as_int(table.keys[key].next)
+    if key != NONE or not add:
+        table.values.truncate(start)
+        return key
+    table.keys[new].hash = code
+    table.keys[table.keys.new(as_int(1))].start = end
+    crowded = new == len(table.buckets)
+    if crowded:
+        table.buckets.fill(4 * new, as_int(NONE))
+    for key in range(0 if crowded else new, new + 1):
+        bucket = table.keys[key].hash & (len(table.buckets) - 1)
+        table.keys[key].next, table.buckets[bucket] = table.buckets[bucket], key
+    return new
+
+
+@bare_inline
+def intern(table: Table) -> int:
+    """The key's number. A new key's is what `size` was."""
+    return _look_up(table, np.bool_(True))
+
+
+@bare_inline
+def find(table: Table) -> int:
+    return _look_up(table, np.bool_(False))
+
+
+@bare_inline
+def pair(one: int, other: int) -> int:
+    """Two 32-bit integers in one; the second is at least NONE."""
+    return (as_int(one) << 32) + other + 1
