@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from mtpipe.syntax.parser import Parser as Parser
     from mtpipe.text.corpora import get_corpus as get_corpus
     from mtpipe.text.corpora import list_corpora as list_corpora
+    from mtpipe.workflow.automata_training import train_automaton as train_automaton
     from mtpipe.workflow.cleaning import clean as clean
     from mtpipe.workflow.comparing import compare as compare
     from mtpipe.workflow.explaining import explain as explain
@@ -60,6 +61,7 @@ _MODULES = {
     "model.translator": ("Translation", "Translator"),
     "syntax.parser": ("Parser",),
     "text.corpora": ("get_corpus", "list_corpora"),
+    "workflow.automata_training": ("train_automaton",),
     "workflow.cleaning": ("clean",),
     "workflow.comparing": ("compare",),
     "workflow.explaining": ("explain",),

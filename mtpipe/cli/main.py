@@ -9,7 +9,22 @@ from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from mtpipe.cli import clean, cluster, compare, data, explain, export, parse, rules, run, score, status, tag, translate
+from mtpipe.cli import (
+    automata,
+    clean,
+    cluster,
+    compare,
+    data,
+    explain,
+    export,
+    parse,
+    rules,
+    run,
+    score,
+    status,
+    tag,
+    translate,
+)
 from mtpipe.core.errors import InputError, MtpipeError
 
 _NEW_OBJECTS = 100_000  # between collections; at the default, they take a fifth of the time of importing
@@ -28,7 +43,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
 )
 for _place, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_place)
-for _place, _group in enumerate((explain.app, score.app, data.data, cluster.app), len(_COMMANDS)):
+for _place, _group in enumerate((explain.app, score.app, automata.app, data.data, cluster.app), len(_COMMANDS)):
     _group.sort_key = _place
     app.command(_group)
 
