@@ -40,11 +40,11 @@ class _RespellingModel(LanguageModel):
         return super().indices(list(map(self._respell, words)))
 
 
-def open_lm(path: Path, vocab: Path, words: pa.Array) -> LanguageModel:
+def open_lm(path: Path, vocab: Path, words: pa.Array, further: bool = True) -> LanguageModel:
     respell = lm_spelling(vocab)
     if respell:
         return _RespellingModel(path, words, respell)
-    return LanguageModel(path, words, sorted((path.parent / "more").glob("*.binary")))
+    return LanguageModel(path, words, sorted((path.parent / "more").glob("*.binary")) if further else ())
 
 
 def arpa_for(toolkit: Toolkit, arpa: Path, vocab: Path) -> Iterator[bytes]:

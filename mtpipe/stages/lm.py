@@ -33,7 +33,11 @@ def run(job: Job) -> Summary:
     folders = {"train": job.inputs["prepare/pairs"], "mono": job.inputs["prepare/mono"]}
     vocabularies = [job.inputs["prepare/vocab"] / "target.parquet", folders["mono"] / "vocab.parquet"]
     everything = Text.of([shard for folder in folders.values() for shard in shards_in(folder)], vocabularies)
-    parts = _parts(folders, vocabularies, settings) if settings.per_text or settings.groups else {}
+    parts = {}
+    if settings.per_text or settings.groups:
+        parts = _parts(folders, vocabularies, settings)
+    elif settings.monolingual and not settings.file and (shards := shards_in(folders["mono"])):
+        parts = {"mono": Text.of(shards, vocabularies)}
     if not settings.file:
         summary = estimate(job, everything, settings.order, BINARY, ARPA)
         _warn_of_fallback(summary["discounts"])

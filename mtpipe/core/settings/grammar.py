@@ -1,6 +1,6 @@
 """Settings for the grammar: which rules are extracted, and which are kept."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import Field, model_validator
 
@@ -50,7 +50,7 @@ _PLAIN_FEATURES: tuple[FeatureGroup, ...] = ("sides", "unaligned", "gaps", "unla
 
 class Pruning(Section):
     features: tuple[FeatureGroup, ...] = Field(
-        _PLAIN_FEATURES, description="The groups of features that a rule has, besides the basic ones."
+        get_args(FeatureGroup), description="The groups of features that a rule has, besides the basic ones."
     )
     min_count: int = Field(1, ge=1, description="Drop rules seen less often than this, after the totals are taken.")
     top_rules: int = Field(30, ge=0, description="Keep this many translations of a source side, by count; 0 keeps all.")

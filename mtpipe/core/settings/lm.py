@@ -14,6 +14,9 @@ _TEXT = r"(train|mono)_\d+"
 class Lm(Section):
     order: int = Field(5, description="The length of the longest n-grams, from 2 to 6.")
     file: InputFile | None = Field(None, description="An ARPA file or KenLM binary to use instead of estimating one.")
+    monolingual: bool = Field(
+        True, description="Add a model of the monolingual text alone, unless `file`, `per_text` or `groups` is set."
+    )
     per_text: bool = Field(False, description="Add a model of each training corpus and of each monolingual file.")
     max_texts: int = Field(8, ge=1, description="With `per_text`, only so many of the largest texts get a model.")
     groups: dict[str, tuple[str, ...]] = Field(
