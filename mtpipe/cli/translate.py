@@ -66,7 +66,7 @@ def translate(
     Parameters
     ----------
     model
-        WORKDIR, WORKDIR:VARIANT, an exported model, or a cdec.ini, moses.ini or joshua.config.
+        WORKDIR, WORKDIR:VARIANT, an exported model, a combination, or a cdec.ini, moses.ini or joshua.config.
     file
         Sentences, one a line, plain or compressed. The default is standard input.
     nbest

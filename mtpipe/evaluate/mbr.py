@@ -25,7 +25,7 @@ def expected_bleu(translations: Ragged, probabilities: F64) -> F64:
 
 
 @helper
-def _number_ngrams(translations: Ragged) -> tuple[I32, int]:
+def number_ngrams(translations: Ragged) -> tuple[I32, int]:
     """The number of the n-gram that starts at each word, as [order, word], and how many numbers there are."""
     offsets, words = translations
     keys = empty_slots(ORDER * len(words))
@@ -53,7 +53,7 @@ def _number_ngrams(translations: Ragged) -> tuple[I32, int]:
 @kernel
 def _expected_bleu(translations: Ragged, probabilities: F64) -> F64:
     offsets = translations.offsets
-    numbers, count = _number_ngrams(translations)
+    numbers, count = number_ngrams(translations)
     gains, holder = np.zeros(len(probabilities)), np.zeros(count, np.int32)
     for one in range(len(gains)):
         for n in range(ORDER):

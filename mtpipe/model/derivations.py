@@ -9,6 +9,11 @@ from mtpipe.syntax.spans import X
 _ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"})
 
 
+def flat_tree(text: str) -> str:
+    """For a translation whose derivation is not known."""
+    return " ".join(["(S", *text.translate(_ESCAPES).split()]) + ")"
+
+
 def derivation_tree(found: Hypotheses, rank: int, words: list[str], grammar: Grammar, labels: list[str]) -> str:
     """Each rule of a hypothesis is a node, and the pieces that glue joins are children of S."""
     steps = slice(*found.first_rule[rank : rank + 2])

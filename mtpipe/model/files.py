@@ -12,6 +12,8 @@ from mtpipe.core.store import check_format
 from mtpipe.core.workdir import System, WorkDir
 
 HEADER = "model.json"
+COMBINATION = "combination.json"  # in the folder of several systems that translate as one
+REFERENCES = "references.parquet"  # beside it: those of its test set
 WEIGHTS = "weights/weights.json"  # in the tune stage's artifact
 _CONFIGS = ("cdec.ini", "moses.ini", "joshua.config")
 
@@ -45,6 +47,8 @@ class StoredModel(NamedTuple):
 
 def find_model(name: str | os.PathLike[str]) -> StoredModel:
     """`name` is WORKDIR, WORKDIR:VARIANT, an exported model, or the config of another toolkit's model."""
+    if is_combination(name):
+        raise not_one_model(name)
     header_path = Path(name).absolute() / HEADER
     if not header_path.is_file() and (config := _config(Path(name))):
         from mtpipe.model.imported import converted  # which needs this module, and is slow to import
@@ -58,6 +62,23 @@ def find_model(name: str | os.PathLike[str]) -> StoredModel:
         return in_workdir(System.open(name))
     except (OSError, ValueError, KeyError) as error:
         raise damaged(name, error) from None
+
+
+def is_combination(name: str | os.PathLike[str]) -> bool:
+    return (Path(name) / COMBINATION).is_file()
+
+
+def read_combination(folder: Path) -> dict[str, Any]:
+    try:
+        header: dict[str, Any] = read_json(folder / COMBINATION)
+    except (OSError, ValueError) as error:
+        raise damaged(folder, error) from None
+    check_format(header, folder / COMBINATION)
+    return header
+
+
+def not_one_model(name: object) -> InputError:
+    return InputError(f"{name} combines several systems, and this works on one. Name one of its members.")
 
 
 def _config(path: Path) -> Path | None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
+from pathlib import Path
 from typing import Literal, NamedTuple, overload
 
 import numpy as np
@@ -18,7 +19,7 @@ from mtpipe.decode.lattice import Lattice
 from mtpipe.evaluate.mbr import expected_bleu, posteriors
 from mtpipe.model.derivations import derivation_tree
 from mtpipe.model.encoding import Batch
-from mtpipe.model.files import damaged, find_model
+from mtpipe.model.files import damaged, find_model, is_combination
 from mtpipe.model.loaded import Line, LoadedModel
 from mtpipe.model.weights import complete_weights
 from mtpipe.text.plf import read_plf
@@ -73,13 +74,18 @@ class Translator:
         encoding: str = "utf-8",
         input: Input = "text",
     ) -> "Translator":
-        """Opens WORKDIR, WORKDIR:VARIANT or an exported model. `overrides` change `decode` settings.
+        """Opens WORKDIR, WORKDIR:VARIANT, an exported model or a combination.
 
+        `overrides` change `decode` settings.
         `glossary` maps source terms to their translations, or is a file in `encoding` with a tab between the two.
         With `input="plf"`, each line that is translated is a lattice.
         """
         if input not in ("text", "plf"):
             raise InputError(f'input must be "text" or "plf", not {input!r}.')
+        if is_combination(model):
+            from mtpipe.model.combination import Combination  # which needs this module
+
+            return Combination(Path(model), overrides, glossary=glossary, encoding=encoding, input=input)
         entries = None if glossary is None else read_glossary(glossary, encoding)
         stored, changes = find_model(model), parse_overrides(overrides)
         for key in changes:
@@ -100,10 +106,7 @@ class Translator:
     def translate(self, text: Iterable[Line]) -> list[str]: ...
     def translate(self, text: str | Iterable[Line]) -> str | list[str]:
         """The best translation of a sentence, or of each of many."""
-        translations = []
-        for batch in self._batches([text] if isinstance(text, str) else text):
-            translations += self.model.output(list(map(self._best, batch.lines)), batch)
-        return translations[0] if isinstance(text, str) else translations
+        return self._texts([text])[0] if isinstance(text, str) else self._texts(text)
 
     @overload
     def nbest(self, text: str, n: int = 10) -> list[Translation]: ...  # type: ignore[overload-overlap]
@@ -113,8 +116,16 @@ class Translator:
         """Up to n distinct translations of a sentence, or of each of many, best first."""
         if n < 1:
             raise InputError(f"Ask for one translation or more, not {n}.")
-        lists = list(map(self.describe, self.decode([text] if isinstance(text, str) else text, n)))
-        return lists[0] if isinstance(text, str) else lists
+        return self._lists([text], n)[0] if isinstance(text, str) else self._lists(text, n)
+
+    def _texts(self, lines: Iterable[Line]) -> list[str]:
+        translations = []
+        for batch in self._batches(lines):
+            translations += self.model.output(list(map(self._best, batch.lines)), batch)
+        return translations
+
+    def _lists(self, lines: Iterable[Line], n: int) -> list[list[Translation]]:
+        return list(map(self.describe, self.decode(lines, n)))
 
     def decode(self, lines: Iterable[Line], k: int) -> Iterator[Decoded]:
         """The k best derivations of each line."""
@@ -123,13 +134,13 @@ class Translator:
                 found = self.model.decode(line, self.weights, max(k, self.choice.mbr))
                 yield Decoded(line, batch, found, self._order(found)[:k])
 
+    def _parsed(self, lines: Iterable[Line]) -> Iterator[Line]:
+        for number, line in enumerate(lines, 1):
+            is_plf = self.input == "plf" and isinstance(line, str)
+            yield next(read_plf([str(line)], "The input", number)) if is_plf else line
+
     def _batches(self, lines: Iterable[Line]) -> Iterator[Batch]:
-        remaining = iter(lines)
-        if self.input == "plf":
-            remaining = (
-                next(read_plf([line], "The input", number)) if isinstance(line, str) else line
-                for number, line in enumerate(lines, 1)
-            )
+        remaining = self._parsed(lines)
         while block := list(islice(remaining, _BATCH)):
             yield self.model.encode(block, self.glossary)
 
@@ -148,18 +159,19 @@ class Translator:
             some[:] = np.argsort(-gains, kind="stable")
         return list(order.tolist())
 
-    def describe(self, decoded: Decoded) -> list[Translation]:
+    def describe(self, decoded: Decoded, trees: bool = True) -> list[Translation]:
         (line, batch, found, order), model, translations = decoded, self.model, dict[str, Translation]()
         arcs = list(chain.from_iterable(piece.texts for piece in line))
         sentences = found.words.take(np.array(order)).to_lists()
         for rank, ids, text in zip(order, sentences, model.output(sentences, batch), strict=True):
             if text not in translations:  # distinct tokens can read the same once they are joined and capitalised
                 features = dict(zip(model.feature_names, found.features[rank].tolist(), strict=True))
-                words = model.spell(ids, batch)
-                if model.trees:
-                    tree = model.trees.bracketed(found, rank, words)
-                else:
-                    tree = derivation_tree(found, rank, words, model.grammar, model.labels)
+                tree = self._tree(found, rank, model.spell(ids, batch)) if trees else ""
                 source = " ".join(arcs[at] for at in found.paths.row(rank) if arcs[at]) if found.paths.rows else None
                 translations[text] = Translation(text, float(found.score[rank]), features, tree, source)
         return list(translations.values())
+
+    def _tree(self, found: Hypotheses, rank: int, words: list[str]) -> str:
+        if self.model.trees:
+            return self.model.trees.bracketed(found, rank, words)
+        return derivation_tree(found, rank, words, self.model.grammar, self.model.labels)
