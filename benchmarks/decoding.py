@@ -16,7 +16,7 @@ PEER_POP_LIMITS, PEER_STACK_POPS = (30, 200), (100, 1000)
 POP_LIMITS = (2, 3, 5, 7, 10, 14, 20, 30, 45, 70, 100, 140, 200, 300, 450, 700, 1000, 2000)
 SEARCHES = ("multi-pass", "single-pass")
 _WARM_UP = "warm up"  # loads code, and none of the rules that are timed
-_ROUNDING = 1e-4  # of the scores that peers print
+ROUNDING = 1e-4  # of the scores that peers print
 
 
 class Point(NamedTuple):
@@ -28,7 +28,7 @@ class Point(NamedTuple):
         return f"{self.cpu_s:.2f} s at {self.pop_limit} pops scores {self.score:.3f}"
 
 
-def _trained(corpus: Corpus, kind: str) -> Corpus:
+def trained(corpus: Corpus, kind: str) -> Corpus:
     corpus = corpus.having(f"grammar.kind={kind}", "decode.preset=plain")
     if kind == "ghkm":  # exported glue has no rule for a whole sentence
         corpus = corpus.having("decode.weights.top=0")
@@ -49,7 +49,7 @@ def _own_point(corpus: Corpus, lines: tuple[str, ...], pop_limit: int, *override
     return Point(pop_limit, seconds, fmean(best.score for (best,) in translator.nbest(lines, 1)))
 
 
-def _peer_point(peer: Peer, pop_limit: int, allowed_s: float) -> Point | None:
+def peer_point(peer: Peer, pop_limit: int, allowed_s: float = math.inf) -> Point | None:
     with started(peer.command(pop_limit), peer.folder) as decoder:
         decoder.translate(_WARM_UP)
         loaded, answers = decoder.cpu_s(), []
@@ -61,7 +61,7 @@ def _peer_point(peer: Peer, pop_limit: int, allowed_s: float) -> Point | None:
 
 
 def compare(corpus: Corpus, kind: str, peers: list[Path], sentences: int, patience: float, curves: Path | None) -> None:
-    corpus = _trained(corpus, kind)
+    corpus = trained(corpus, kind)
     lines, points = tuple(corpus.held_out(sentences)), dict[str, list[Point]]()
     with exported_peers(corpus, write_lines(corpus.folder / "input", lines), peers) as decoders:
         for pop_limit in PEER_STACK_POPS if kind == "phrase" else PEER_POP_LIMITS:
@@ -70,7 +70,7 @@ def compare(corpus: Corpus, kind: str, peers: list[Path], sentences: int, patien
                 own = _own_point(corpus, lines, pop_limit)
                 print_row(work, own.cpu_s, {}, f"mtpipe {own}")
             for peer in decoders:
-                if point := _peer_point(peer, pop_limit, patience * fastest):
+                if point := peer_point(peer, pop_limit, patience * fastest):
                     fastest = min(fastest, point.cpu_s)
                     points.setdefault(peer.name.split()[0], []).append(point)
                     _match(corpus, lines, work, peer.name, point)
@@ -90,7 +90,7 @@ def _match(corpus: Corpus, lines: tuple[str, ...], work: str, name: str, peer: P
     mtpipe loads and scores rules on the clock. Against a peer that does so beforehand, a second pass is timed too.
     """
     for pop_limit in POP_LIMITS:
-        if reached := (own := _own_point(corpus, lines, pop_limit)).score >= peer.score - _ROUNDING:
+        if reached := (own := _own_point(corpus, lines, pop_limit)).score >= peer.score - ROUNDING:
             break
     note = f"mtpipe {own} | {name} {peer}" + ("" if reached else " | score NOT reached")
     print_row(work, own.cpu_s, {name: peer.cpu_s}, note)
@@ -101,7 +101,7 @@ def _match(corpus: Corpus, lines: tuple[str, ...], work: str, name: str, peer: P
 
 
 def start_up(corpus: Corpus, kind: str, peers: list[Path], patience: float) -> None:
-    corpus = _trained(corpus, kind)
+    corpus = trained(corpus, kind)
     (line,), work = corpus.held_out(1), f"{corpus.name} {kind} first translation, wall"
     own = median(first_translation([*MTPIPE, "translate", str(corpus.workdir)], Path.cwd(), line) for _ in range(3))
     print_row(work, own, {})
