@@ -61,7 +61,8 @@ class Offering:
             offers += [Offer((romanized,), {"romanized": 1})] if romanized else []
             if not romanized or (has_logograms(word) and self._is_foreign(word)):
                 offers.append(Offer((), {"dropped": 1}))
-        related = self._relatives.offers(word) if self._relatives else ()
+        is_number = any(map(str.isdecimal, word)) and not any(map(str.isalpha, word))  # its like has another value
+        related = self._relatives.offers(word) if self._relatives and not is_number else ()
         return offers + self._best(related)[:_RELATIVES]
 
     def _spellings(self, word: str, count: int) -> Iterator[Offer]:
