@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.settings.loading import Overrides
+from mtpipe.core.settings.loading import Overrides, parse_overrides
 from mtpipe.decode.lattice import Lattice
 from mtpipe.decode.options import COPY, FIRST_OFFER
 from mtpipe.model.projection import Derivation, Labels, project
@@ -60,7 +60,8 @@ class SourceTagger:
     @staticmethod
     def load(model: str | os.PathLike[str], overrides: Overrides = ()) -> "SourceTagger":
         """Opens a model as `Translator.load` does."""
-        return SourceTagger(Translator.load(model, overrides), model)
+        changes = parse_overrides(overrides) | {"decode.segmentations": False}  # tags are for the tokens as cut
+        return SourceTagger(Translator.load(model, changes), model)
 
     @overload
     def tag(self, text: str) -> Tagging: ...  # type: ignore[overload-overlap]

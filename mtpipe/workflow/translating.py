@@ -20,16 +20,17 @@ def _translate(
     choice: Choice,
     format: Format,
     n: int,
-    block: tuple[list[str], Glossary | None],
+    block: tuple[list[Any], Glossary | None],
 ) -> list[str]:
     lines, glossary = block
     return render(Translator(opened(model), weights, choice, glossary), format, n, lines)
 
 
 def on_cluster(
-    translator: Translator, format: Format, n: int, blocks: Iterable[list[str]], where: Any
+    translator: Translator, format: Format, n: int, blocks: Iterable[list[Any]], where: Any
 ) -> Generator[list[str], None, None]:
-    model, glossary = Model.of(translator.model.files, translator.model.search), translator.glossary
+    loaded = translator.model
+    model, glossary = Model.of(loaded.files, loaded.search, loaded.lattices), translator.glossary
     work = partial(_translate, model, translator.weights, translator.choice, format, n)
     with_terms = ((lines, glossary.for_lines(lines) if glossary else None) for lines in blocks)
     with connect(where) as client, client.get_executor(pure=False) as executor:
