@@ -163,6 +163,10 @@ class BaseDecoder(ABC):
         Arenas.retry(lambda: self._unpack(np.float32(margin)), self._forest, self._origins)
         return self._forest
 
+    def forest_rules(self) -> I64:
+        """The rule of each edge of the last forest."""
+        return self._origins.view("rules")
+
     def best(self, lattice: Lattice, k: int) -> Derivations:
         """The k best distinct translations, without their features."""
         self.search(lattice)

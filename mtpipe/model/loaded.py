@@ -41,7 +41,7 @@ class LoadedModel:
         self.files, self.search, self.lattices = files, search, lattices or search.segmentations
         self.text, self.grammar = TextPipeline.load(files.text), Grammar.open(files.grammar)
         target_words, source_vocabulary = read_words(files.vocab / "target.parquet"), files.vocab / "source.parquet"
-        self.lm, self.words = open_lm(files.lm, files.vocab, target_words), target_words.to_pylist()
+        self.lm, self.words = open_lm(files.lm, files.vocab, target_words, search.further_lms), target_words.to_pylist()
         source_ids = numbered(read_words(source_vocabulary).to_pylist())
         self._lookups = Lookups(source_ids, numbered(self.words), self.lm, (), lambda _: [], self._lm_words)
         if search.unknown == "offer":

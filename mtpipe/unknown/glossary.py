@@ -14,12 +14,12 @@ import regex
 
 from mtpipe.core.errors import InputError
 from mtpipe.text.reading import read_lines
+from mtpipe.text.tables import unquoted
 from mtpipe.text.tokens import Tokenizer
 
 _MOST_UNITS = 200  # in a source term
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _UNIT = regex.compile(rf"[{_UNSPACED}]\p{{M}}*|[^{_UNSPACED}]+")
-_QUOTED = regex.compile(r'"((?:[^"]|"")*+)"')
 _MARK = "\x01"  # which normalisation takes out of all text
 _STAND_IN = regex.compile(f".{_MARK}.")
 
@@ -46,17 +46,8 @@ def read_glossary(given: str | os.PathLike[str] | Mapping[str, str], encoding: s
     entries = []
     for number, line in enumerate(read_lines(os.fspath(given), encoding), 1):
         if line.strip() and ("\t" in line or not line.lstrip().startswith("#")):
-            entries.append(_entry(_unquoted(line.split("\t")), f"{os.fspath(given)}, line {number}"))
+            entries.append(_entry(unquoted(line.split("\t")), f"{os.fspath(given)}, line {number}"))
     return entries
-
-
-def _unquoted(fields: list[str]) -> list[str]:
-    """Quotes are part of a term, unless a spreadsheet put them there: round every column, or round doubled quotes."""
-    inside = [_QUOTED.fullmatch(field.strip()) for field in fields]
-    return [
-        found[1].replace('""', '"') if found and (all(inside) or '""' in found[1]) else field
-        for field, found in zip(fields, inside, strict=True)
-    ]
 
 
 def _entry(fields: list[str], where: str) -> Entry:

@@ -8,7 +8,7 @@ from pydantic import Field, FiniteFloat, model_validator
 from mtpipe.core.settings.base import Section
 
 PLAIN = {"matching": "strict", "pass_through": "all", "unknown_label": "X", "max_chain": 0}
-PLAIN |= {"unknown": "copy", "numbers": False, "mbr": 0, "sparse": 0, "syntax_nbest": 0}
+PLAIN |= {"unknown": "copy", "numbers": False, "mbr": 0, "sparse": 0, "syntax_nbest": 0, "further_lms": False}
 
 
 class Search(Section):
@@ -46,6 +46,9 @@ class Search(Section):
     numbers: bool = Field(True, description="Offer figures and words for the numbers and times of Chinese text.")
     distortion_limit: int = Field(
         12, ge=0, le=1000, description="In a phrase-based system, the most source words that a jump may pass over."
+    )
+    further_lms: bool = Field(
+        True, description="Decode with the further language models of [lm], besides the main one."
     )
     sparse: int = Field(
         0, ge=0, le=200, description="Give this many of the commonest target words, and of labels, a feature each."
