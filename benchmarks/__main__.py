@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from benchmarks import decoding, growth, text, waiting
+from benchmarks import decoding, growth, lattices, text, waiting
 from benchmarks.corpus import Corpus
 from benchmarks.grammar import compare as compare_grammars
 from benchmarks.plot import draw
@@ -60,6 +60,12 @@ def decode(
         Write each search's and each peer's scores and times to this JSON file, for `plot`.
     """
     decoding.compare(common.corpus, kind, common.peers, sentences, patience, curves)
+
+
+@app.command
+def lattice(common: Common, *, sentences: int = 150) -> None:
+    """Decoding the lattices of the test set, against cdec."""
+    lattices.compare(common.corpus, common.peers, sentences)
 
 
 @app.command

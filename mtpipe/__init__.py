@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from mtpipe.text.corpora import list_corpora as list_corpora
     from mtpipe.workflow.automata_training import train_automaton as train_automaton
     from mtpipe.workflow.cleaning import clean as clean
+    from mtpipe.workflow.combining import combine as combine
     from mtpipe.workflow.comparing import compare as compare
     from mtpipe.workflow.explaining import explain as explain
     from mtpipe.workflow.grid.checking import check_cluster as check_cluster
@@ -63,6 +64,7 @@ _MODULES = {
     "text.corpora": ("get_corpus", "list_corpora"),
     "workflow.automata_training": ("train_automaton",),
     "workflow.cleaning": ("clean",),
+    "workflow.combining": ("combine",),
     "workflow.comparing": ("compare",),
     "workflow.explaining": ("explain",),
     "workflow.grid.checking": ("check_cluster",),

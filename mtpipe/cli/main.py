@@ -13,6 +13,7 @@ from mtpipe.cli import (
     automata,
     clean,
     cluster,
+    combine,
     compare,
     data,
     explain,
@@ -38,7 +39,7 @@ app = App(
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(run.demo, run.train, run.run, run.submit, status.status, cluster.logs, cluster.cancel, clean.clean),
-    *(translate.translate, compare.compare, export.export, rules.rules, tag.tag),
+    *(translate.translate, compare.compare, combine.combine, export.export, rules.rules, tag.tag),
     *(parse.parse, parse.train_parser, parse.train_tagger),
 )
 for _place, _command in enumerate(_COMMANDS):
