@@ -8,10 +8,11 @@ def compare(
     seeds: int | None = None,
     lowercase: bool = False,
     json: bool = False,
+    html: str | None = None,
     cluster: str = "local",
     workers: int | None = None,
 ) -> None:
-    """Print one Markdown table of systems, with paired significance tests against the first.
+    """Print one Markdown table of systems, with paired significance tests against the first, and write a page.
 
     Parameters
     ----------
@@ -23,6 +24,8 @@ def compare(
         Ignore case in BLEU.
     json
         Write one JSON object, with unrounded figures and the signatures.
+    html
+        Where to write the page of the sentences that differ most. By default, compare.html in the first WORKDIR.
     cluster
         Where the runs of --seeds go, as for `run`.
     workers
@@ -31,5 +34,5 @@ def compare(
     import mtpipe
     from mtpipe.report.comparison import markdown
 
-    rows = mtpipe.compare(*workdirs, seeds=seeds, lowercase=lowercase, cluster=cluster, workers=workers)
+    rows = mtpipe.compare(*workdirs, seeds=seeds, lowercase=lowercase, html=html, cluster=cluster, workers=workers)
     print(dumps({"systems": rows}, indent=1, ensure_ascii=False) if json else markdown(rows))

@@ -13,6 +13,8 @@ from mtpipe.core.settings.loading import MAIN
 from mtpipe.core.workdir import System
 from mtpipe.evaluate.metrics import STATISTICS_FILE
 from mtpipe.evaluate.significance import CONFIDENCE, Metric, estimate
+from mtpipe.report.page import render
+from mtpipe.report.sentences import embedded
 from mtpipe.report.summary import by_variant, describe
 
 Row = dict[str, Any]
@@ -76,7 +78,7 @@ def compare_systems(names: Sequence[str | os.PathLike[str]], lowercase: bool = F
 
 def _cells(row: Row, seeded: bool) -> list[tuple[str, str]]:
     """Headings and values."""
-    cells = [("system", row["system"].replace("|", r"\|"))] + ([("seeds", str(row["seeds"]))] if seeded else [])
+    cells = [("system", row["system"])] + ([("seeds", str(row["seeds"]))] if seeded else [])
     for key, heading in (("bleu", "BLEU"), ("chrf", "chrF")):
         found = row[key]
         case = ", uncased" if "case:lc" in found["signature"] else ""
@@ -93,10 +95,20 @@ def _cells(row: Row, seeded: bool) -> list[tuple[str, str]]:
     ]
 
 
+def _table(rows: list[Row]) -> list[list[tuple[str, str]]]:
+    return [_cells(row, seeded=any(other["seeds"] > 1 for other in rows)) for row in rows]
+
+
+def comparison_page(names: Sequence[str | os.PathLike[str]], rows: list[Row]) -> str:
+    """The table, and the sentences of each system's first seed."""
+    systems = {name: embedded(runs[0]) for name, runs in _systems(names).items()}
+    return render("compare.html", cells=_table(rows), first=rows[0], systems=systems)
+
+
 def markdown(rows: list[Row]) -> str:
     """A table that reads as well in a terminal as it renders."""
-    cells = [_cells(row, seeded=any(other["seeds"] > 1 for other in rows)) for row in rows]
-    lines = [[heading for heading, _ in cells[0]], *([value for _, value in own] for own in cells)]
+    cells = _table(rows)
+    lines = [[heading for heading, _ in cells[0]], *([value.replace("|", r"\|") for _, value in own] for own in cells)]
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * widths[0], *(":".rjust(width, "-") for width in widths[1:])])
     padded = ([name.ljust(widths[0]), *map(str.rjust, values, widths[1:])] for name, *values in lines)

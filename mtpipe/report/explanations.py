@@ -12,6 +12,7 @@ from mtpipe.grammar.formalisms.steps import FOOT, NO_HOST, Part, Site, Step, rep
 from mtpipe.grammar.ghkm.fragments import Fragment, Gap, quoted
 from mtpipe.model.shares import Explanation, Share
 from mtpipe.report.page import render
+from mtpipe.report.sentences import direction
 
 _TITLES = "Extended top-down tree-to-string transducer (xLNTs)", "Synchronous tree-adjoining grammar"
 _ROWS = {
@@ -102,10 +103,11 @@ def pair_text(pair: PairExplanation) -> str:
     return _printable(lines)
 
 
-def _picture(tree: Fragment) -> Markup:
+def _picture(tree: Fragment, way: str) -> Markup:
     parts = parts_of(tree)
     arities = [len(part.children) if isinstance(part, Fragment) else 0 for part in parts]
-    return Markup(tree_svg(list(map(_name, parts)), arities))
+    classes = [{str: "word", Gap: "open"}.get(type(part), "") for part in parts]
+    return Markup(tree_svg(list(map(_name, parts)), arities, classes, mirrored=way == "rtl"))
 
 
 def _derivation_picture(steps: list[Step]) -> Markup:
@@ -121,7 +123,9 @@ def pair_page(pair: PairExplanation) -> str:
     target, source = replay(pair.transducer)
     sentences = {"source": _sentence(source, ""), "target": _sentence(target, "")}
     formalisms = zip(_told(pair).items(), map(_derivation_picture, pair), strict=True)
-    return render("pair.html", sentences=sentences, trees=(target, source), formalisms=formalisms, picture=_picture)
+    ways = {side: direction([text]) for side, text in sentences.items()}
+    content = {"sentences": sentences, "trees": (target, source), "formalisms": formalisms}
+    return render("pair.html", **content, ways=ways | {"output": ways["source"]}, picture=_picture)
 
 
 def _counted(found: Formalisms) -> list[tuple[str, ...]]:

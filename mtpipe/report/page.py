@@ -1,9 +1,11 @@
-"""report.html: the content of report.json as one page that needs no network."""
+"""The pages, from their templates. Each is one file that needs no network."""
 
 from statistics import mean, stdev
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader
+
+from mtpipe.report.graph import lay_out
 
 _WIDTH, _HEIGHT = 400, 170  # of the tuning curve's plot, without its labels
 _REASONS = {
@@ -52,12 +54,13 @@ def render(template: str, **content: Any) -> str:
     environment.filters |= {
         "curve": _curve,
         "findings": _findings,
+        "lay_out": lay_out,
         "over_seeds": _over_seeds,
         "shown": lambda value, style=",": format(value, style) if isinstance(value, int | float) else "",
     }
     return environment.get_template(template).render(content)
 
 
-def render_page(title: str, variants: dict[str, list[dict[str, Any]]]) -> str:
-    """`variants` has the report of each tuning seed of each system."""
-    return render("page.html", title=title, variants=variants, width=_WIDTH, height=_HEIGHT)
+def render_page(title: str, variants: dict[str, list[dict[str, Any]]], sentences: dict[str, list[str]]) -> str:
+    """`variants` has the report of each tuning seed of each system, and `sentences` its first seed's files."""
+    return render("page.html", title=title, variants=variants, files=sentences, width=_WIDTH, height=_HEIGHT)

@@ -9,8 +9,10 @@ from mtpipe.core.settings.loading import MAIN, SEED_MARK
 from mtpipe.core.store import FORMAT
 from mtpipe.core.workdir import System, WorkDir
 from mtpipe.report.page import render_page
+from mtpipe.report.sentences import embedded
 
 T = TypeVar("T")
+_RESULT = "result of "  # in a stage's recipe
 
 
 def by_variant(systems: dict[str, T]) -> dict[str, list[T]]:
@@ -36,6 +38,7 @@ def describe(system: System, order: Sequence[str] = ()) -> dict[str, Any]:
         "stages": {
             stage: {"reused": entries[stage]["reused"]} | artifact.usage for stage, artifact in artifacts.items()
         },
+        "graph": {stage: _needs(entries[stage]) for stage in order or entries if stage in entries},
         "unfinished": {
             stage: {key: entry[key] for key in ("state", "error", "log") if key in entry}
             for stage, entry in entries.items()
@@ -48,6 +51,11 @@ def describe(system: System, order: Sequence[str] = ()) -> dict[str, Any]:
     }
 
 
+def _needs(entry: dict[str, Any]) -> list[str]:
+    results = (name.removeprefix(_RESULT) for name in entry["recipe"] if name.startswith(_RESULT))
+    return sorted({name.partition("/")[0] for name in results})
+
+
 def write_report(workdir: WorkDir, stages: Sequence[str]) -> dict[str, Any]:
     """The first system's report is at the top level. If the workflow has variants, all are under `variants`."""
     records = workdir.record()["systems"]
@@ -57,5 +65,7 @@ def write_report(workdir: WorkDir, stages: Sequence[str]) -> dict[str, Any]:
     )
     write_json(workdir.path / "report.json", report)
     title = "{}: {source} to {target}".format(workdir.path.name, **next(iter(records.values()))["settings"])
-    write_text(workdir.path / "report.html", render_page(title, by_variant(systems)))
+    first_seeds = {variant: runs[0] for variant, runs in by_variant(records).items()}
+    sentences = {variant: embedded(System(workdir, variant, record)) for variant, record in first_seeds.items()}
+    write_text(workdir.path / "report.html", render_page(title, by_variant(systems), sentences))
     return report

@@ -1,4 +1,4 @@
-"""Scores the test set's translations, and keeps each sentence's statistics for significance tests."""
+"""Scores the test set's translations, and keeps each sentence's statistics for tests and pages."""
 
 from itertools import islice
 from pathlib import Path
@@ -10,6 +10,8 @@ import pyarrow.parquet as pq
 from mtpipe.core.files import made, shard_name, shards_in
 from mtpipe.core.settings.evaluate import Evaluate
 from mtpipe.evaluate.metrics import STATISTICS_FILE, Scorer
+from mtpipe.report.scoring import scored
+from mtpipe.report.sentences import FILES, MOST_SENTENCES, write_columns
 from mtpipe.stages.job import Job, Summary
 from mtpipe.text.reading import read_lines
 
@@ -23,8 +25,9 @@ def run(job: Job) -> Summary:
         return {}
     scoring = (job.settings.evaluate, job.settings.target, job.settings.data.tokenized)
     starts = range(0, max(1, pq.read_metadata(test).num_rows), SHARD_SENTENCES)
-    job.map(_count_matches, starts, job.inputs["decode"] / "test.txt", test, scoring)
-    return {"test": job.call(_score, job.output / "scratch", scoring)}
+    translations = job.inputs["decode"] / "test.txt"
+    job.map(_count_matches, starts, translations, test, scoring)
+    return {"test": job.call(_score, job.output / "scratch", translations, test, scoring)}
 
 
 def _count_matches(out: Path, start: int, translations: Path, test: Path, scoring: Scoring) -> None:
@@ -33,7 +36,10 @@ def _count_matches(out: Path, start: int, translations: Path, test: Path, scorin
     pq.write_table(Scorer(*scoring).statistics(hypotheses, references), made(out / "scratch" / shard_name(start)))
 
 
-def _score(out: Path, folder: Path, scoring: Scoring) -> dict[str, Any]:
+def _score(out: Path, folder: Path, translations: Path, test: Path, scoring: Scoring) -> dict[str, Any]:
     statistics = pa.concat_tables(pq.ParquetFile(shard).read() for shard in shards_in(folder))
     pq.write_table(statistics, out / STATISTICS_FILE)
+    texts = pq.ParquetFile(test).read(["source", "references"])[:MOST_SENTENCES].to_pydict()
+    texts["translation"] = list(islice(read_lines(translations), MOST_SENTENCES))
+    write_columns(out / FILES["evaluate"], scored(texts, statistics))
     return Scorer(*scoring).summary(statistics)

@@ -1,18 +1,27 @@
 """Comparing the systems of work directories, after tuning each with several seeds if that is asked for."""
 
+import logging
 from typing import Any
 
 from mtpipe.core.errors import InputError
+from mtpipe.core.files import location, write_text
 from mtpipe.core.workdir import System
-from mtpipe.report.comparison import Row, compare_systems
+from mtpipe.report.comparison import Row, compare_systems, comparison_page
 from mtpipe.workflow.plan import PathLike
 from mtpipe.workflow.runner import run
 
+PAGE = "compare.html"
 
-def compare(*systems: PathLike, seeds: int | None = None, lowercase: bool = False, **options: Any) -> list[Row]:
+log = logging.getLogger(__name__)
+
+
+def compare(
+    *systems: PathLike, seeds: int | None = None, lowercase: bool = False, html: PathLike | None = None, **options: Any
+) -> list[Row]:
     """A row for each system of each WORKDIR or WORKDIR:VARIANT. The first is the baseline.
 
     With `seeds`, each work directory's workflow first runs with that many tuning seeds; `options` are those of `run`.
+    The page goes to `html`, or else to compare.html in the first work directory.
     """
     if seeds is not None:
         if seeds < 1:
@@ -20,4 +29,14 @@ def compare(*systems: PathLike, seeds: int | None = None, lowercase: bool = Fals
         for workdir in dict.fromkeys(System.open(name).workdir for name in systems):
             record = workdir.record()
             run(record["workflow"], workdir.path, overrides=record["overrides"] | {"seeds": seeds}, **options)
-    return compare_systems(systems, lowercase)
+    rows = compare_systems(systems, lowercase)
+    path, page = location(html) if html else System.open(systems[0]).workdir.path / PAGE, comparison_page(systems, rows)
+    try:
+        write_text(path, page)
+        log.info(f"The page is {path}")
+    except OSError as error:
+        message = f"{path} cannot be written: {error.strerror}. Name another file with --html."
+        if html:
+            raise InputError(message) from None
+        log.warning(message)  # a work directory may be another's, and the table is still good
+    return rows

@@ -52,7 +52,7 @@ def test_real_pairs_are_rebuilt(shared):
     pairs = [pair for pair in islice(read_pairs(*files), 500) if pair.links and len(pair.tree) > 6]
     assert len(pairs) > 490
     for pair in pairs:
-        label, below = unescaped(read(pair.tree))
+        _, below = unescaped(read(pair.tree))
         check(pair.source.split(), ("ROOT", below), explain_pair(*pair))
 
 

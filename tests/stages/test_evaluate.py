@@ -1,5 +1,9 @@
+import gzip
+import json
+
 import pyarrow as pa
 import pyarrow.parquet as pq
+import sacrebleu
 
 from mtpipe.core.files import made, write_text
 from mtpipe.core.settings.workflow import Settings
@@ -20,7 +24,9 @@ def test_shards_score_as_the_whole_set_does(tmp_path, monkeypatch):
     monkeypatch.setattr(evaluate, "SHARD_SENTENCES", 2)
     hypotheses = ["The cat\u2028sat down.", "", "a dog barked at it", "It rained all day.", "Yes."]
     references = [["The cat sat.", ""], ["Hello.", "Hi."], ["A dog barked at it.", "A dog"], ["", ""], ["Yes.", "No."]]
-    pq.write_table(pa.table({"references": references}), made(tmp_path / "prepare/test/set.parquet"))
+    pq.write_table(
+        pa.table({"source": list("abcde"), "references": references}), made(tmp_path / "prepare/test/set.parquet")
+    )
     write_text(tmp_path / "decode/test.txt", "".join(f"{line}\n" for line in hypotheses))
     artifact = run(tmp_path)
     assert artifact.summary == {
@@ -28,6 +34,10 @@ def test_shards_score_as_the_whole_set_does(tmp_path, monkeypatch):
     }
     expected = Scorer(SETTINGS.evaluate, "en", False).statistics(hypotheses, references)
     assert pq.read_table(artifact.path / STATISTICS_FILE).to_pylist() == expected.to_pylist()
+    shown = json.loads(gzip.decompress((artifact.path / "sentences.json.gz").read_bytes()))
+    assert shown["translation"] == hypotheses and shown["bleu"][3] is shown["chrf"][3] is None
+    smoothed = sacrebleu.sentence_bleu(hypotheses[0], references[0][:1], smooth_method="add-k")
+    assert shown["bleu"][0] == round(smoothed.score, 2)
 
 
 def test_no_test_set_no_scores(tmp_path):

@@ -1,0 +1,67 @@
+"""The test set's derivations, as columns for the pages: the rules that each sentence uses, and then each rule once."""
+
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from mtpipe.core.arrays import I64
+from mtpipe.core.ragged import Ragged, stretches
+from mtpipe.decode.options import COPY
+from mtpipe.grammar.ghkm.fragments import LABEL_SHIFT
+from mtpipe.grammar.packed import Grammar
+from mtpipe.model.loaded import LoadedModel
+from mtpipe.model.rule_rows import rules_at
+from mtpipe.model.translator import Decoded
+from mtpipe.report.sentences import Columns
+from mtpipe.syntax.semantics.graft import split_label
+from mtpipe.syntax.semantics.modality import TARGET, TRIGGER
+from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT
+from mtpipe.text.vocabulary import read_words
+
+
+def derivation(model: LoadedModel, decoded: Decoded, tokens: list[str]) -> Columns:
+    """One sentence's entries. Its steps are in pre-order, without glue; a negative rule is a copy or an offer."""
+    line, batch, found, (rank, *_) = decoded
+    steps = np.arange(*found.first_rule[rank : rank + 2])
+    steps = steps[(found.rules[steps] >= 0) | (found.rules[steps] <= COPY)]
+    ids = np.concatenate([np.zeros(0, np.int32), *(piece.words["source"] for piece in line)])
+    return {
+        "tokens": tokens,
+        "unknown": np.flatnonzero(ids < 0).tolist(),
+        "words": model.spell(found.words.row(rank).tolist(), batch),
+        "score": round(float(found.score[rank]), 2),
+        "steps": np.column_stack([found.rules[steps], found.spans[steps], found.written[steps]]).tolist(),
+    }
+
+
+def used_rules(sentences: list[Columns], packed: Path, tables: list[Path]) -> Columns:
+    """A rule's `gaps` say which of its target symbols are gaps. `labels` has the name and the colour of each in use."""
+    numbers = np.unique(
+        np.array([*chain.from_iterable(one["steps"] for one in sentences)], np.int64).reshape(-1, 4)[:, 0]
+    )
+    numbers, grammar = numbers[numbers >= 0], Grammar.open(packed)
+    labels, target, fragment = (_rows(grammar, name, numbers) for name in ("labels", "target", "fragment"))
+    links, lhs = Ragged.from_bytes(rules_at(tables, numbers, ["links"])["links"]), labels.values[labels.offsets[:-1]]
+    used = np.union1d(lhs, fragment.values >> LABEL_SHIFT)
+    names = read_words(packed / "labels.parquet").take(pa.array(used)).to_pylist()
+    columns = {
+        "gaps": Ragged(target.offsets, (target.values < 0).astype(np.int32)),
+        "fragment": fragment,
+        "link_source": Ragged(links.offsets, links.values >> LINK_SHIFT),
+        "link_target": Ragged(links.offsets, links.values & LINK_MASK),
+    }
+    rules = {"number": numbers.tolist(), "label": lhs.tolist()} | {k: rows.to_lists() for k, rows in columns.items()}
+    return {"rules": rules, "labels": dict(zip(used.tolist(), map(_coloured, names), strict=True))}
+
+
+def _rows(grammar: Grammar, name: str, rules: I64) -> Ragged:
+    offsets = grammar.packed.view(f"{name.removesuffix('s')}_offsets")
+    starts, ends = (offsets[rules], offsets[rules + 1]) if len(offsets) else (0 * rules, 0 * rules)
+    return stretches(grammar.packed.view(name), starts, ends)
+
+
+def _coloured(label: str) -> tuple[str, str]:
+    graft = split_label(label)[1]
+    return label, graft and ("modality" if graft.startswith((TRIGGER, TARGET)) else "entity")
