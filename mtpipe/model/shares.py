@@ -1,22 +1,23 @@
 """A translation taken apart: the rules of its derivation, and what each adds to its score."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from mtpipe.core.arrays import offsets_of
+from mtpipe.core.arrays import I64
 from mtpipe.core.ragged import Ragged
 from mtpipe.decode.base import Hypotheses
 from mtpipe.decode.lattice import Lattice
-from mtpipe.decode.options import COPY, FIRST_OFFER
+from mtpipe.decode.options import COPY
 from mtpipe.grammar.ghkm.fragments import Fragment, Gap, TreeRule
 from mtpipe.model.lookup import RuleBook
 from mtpipe.model.training import TrainingLine
 from mtpipe.model.translator import Translation, Translator
 from mtpipe.syntax.spans import X
 
+Origin = Literal["grammar", "copy", "offer"]  # a word without rules is copied, or is offered a translation
 _UNNOTICED = 1e-4  # what is left of a float32 sum when its terms are taken away
 
 
@@ -28,7 +29,7 @@ class Share:
 
 @dataclass
 class AppliedRule(Share):
-    kind: Literal["grammar", "copy", "offer"]  # a word without rules is copied, or is offered a translation
+    kind: Origin
     rule: TreeRule
     number: int | None  # in the grammar
     depth: int  # how many rules are above it
@@ -55,9 +56,9 @@ def take_apart(translator: Translator, book: RuleBook, sentence: str) -> Explana
     chosen, names = decoded.order[0], model.feature_names
     source: list[str] = model.text.source_tokens([sentence]).to_pylist()[0]
 
-    def share(values: np.ndarray) -> Share:
+    def weighed(values: np.ndarray) -> tuple[float, dict[str, float]]:
         found = {name: value for name, value in zip(names, values.tolist(), strict=True) if abs(value) > _UNNOTICED}
-        return Share(float(values @ [translator.weights.get(name, 0) for name in names]), found)
+        return float(values @ [translator.weights.get(name, 0) for name in names]), found
 
     rules, first, glue, rest = [], 0, np.zeros(len(names)), decoded.found.features[chosen].astype(np.float64)
     for piece in decoded.line:
@@ -68,9 +69,10 @@ def take_apart(translator: Translator, book: RuleBook, sentence: str) -> Explana
         glue, rest = glue + rows[is_glue].sum(0), rest - rows.sum(0)
         kept = np.flatnonzero(~is_glue)
         spelt = model.spell(words.tolist(), decoded.batch)
-        rules += _applied(book, steps, kept, map(share, rows[kept]), source, first, spelt)
+        for row, fields in zip(rows[kept], _applied(book, steps, kept, source, first, spelt), strict=True):
+            rules.append(AppliedRule(*weighed(row), *fields))
         first += len(piece.first_word) - 1
-    return Explanation(source, translator.describe(decoded)[0], rules, share(glue), share(rest))
+    return Explanation(source, translator.describe(decoded)[0], rules, Share(*weighed(glue)), Share(*weighed(rest)))
 
 
 def _steps(translator: Translator, piece: Lattice, words: np.ndarray, k: int) -> tuple[Hypotheses, np.ndarray]:
@@ -79,7 +81,7 @@ def _steps(translator: Translator, piece: Lattice, words: np.ndarray, k: int) ->
     decoder = model.decoder(translator.weights)
     found = decoder.best(piece, max(k, 1, model.search.syntax_nbest if model.trees else 1))
     edges = found.edges.row(found.words.to_lists().index(words.tolist()))
-    no_words = Ragged(offsets_of(np.zeros(len(edges), np.int64)), words[:0].copy())
+    no_words = Ragged(np.zeros(len(edges) + 1, np.int64), words[:0].copy())
     singly = Ragged(np.arange(len(edges) + 1), edges)
     steps = decoder.describe(found._replace(score=np.zeros(len(edges)), words=no_words, edges=singly))
     rows = np.zeros((len(edges), len(model.feature_names)))
@@ -89,32 +91,24 @@ def _steps(translator: Translator, piece: Lattice, words: np.ndarray, k: int) ->
 
 
 def _applied(
-    book: RuleBook,
-    steps: Hypotheses,
-    kept: np.ndarray,
-    shares: Iterable[Share],
-    source: list[str],
-    first: int,
-    words: list[str],
-) -> list[AppliedRule]:
-    rules, done = [], 0
-    unfinished: list[list[Gap | str]] = []  # the rest of each open rule's target side, backwards
-    for step, (score, features) in zip(kept, (vars(share).values() for share in shares), strict=True):
+    book: RuleBook, steps: Hypotheses, kept: I64, source: list[str], first: int, words: list[str]
+) -> Iterator[tuple[Origin, TreeRule, int | None, int, int, int]]:
+    """The fields of an AppliedRule, from `kind` to `end`, for some steps of a piece that starts at `first`."""
+    done, unfinished = 0, list[list[Gap | str]]()  # the rest of each open rule's target side, backwards
+    for step in kept:
         number, (start, end) = int(steps.rules[step]), (first + steps.spans[step]).tolist()
         if number >= 0:
             stored = book.rule(number)
             rule = TreeRule(stored.fragment, stored.source)
+            yield "grammar", rule, number, len(unfinished), start, end
         else:
             rule = TreeRule(Fragment(X, tuple(words[done : done + steps.written[step]])), tuple(source[start:end]))
-        kind: Literal["grammar", "copy", "offer"] = (
-            "offer" if number <= FIRST_OFFER else "copy" if number < 0 else "grammar"
-        )
-        rules.append(
-            AppliedRule(score, features, kind, rule, number if number >= 0 else None, len(unfinished), start, end)
-        )
+            yield "copy" if number == COPY else "offer", rule, None, len(unfinished), start, end
         unfinished.append(rule.fragment.leaves()[::-1])
-        while unfinished and not (unfinished[-1] and isinstance(unfinished[-1][-1], Gap)):
-            done += isinstance((unfinished[-1] or unfinished).pop(), str)
-        if unfinished:
-            unfinished[-1].pop()  # the next rule fills this gap
-    return rules
+        while unfinished:
+            if not unfinished[-1]:
+                unfinished.pop()
+            elif isinstance(unfinished[-1].pop(), Gap):
+                break  # the next rule fills it
+            else:
+                done += 1

@@ -5,7 +5,7 @@ words, so every line that is shown does give the very rule, labels and all.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -55,7 +55,11 @@ def explain(model: str | os.PathLike[str], sentence: str, *, lines: int = 3, ove
     elif not _is_current(system):
         found.note = "The last run did not finish this model's stages. Run the workflow to see the training lines."
     else:
-        _trace(system, found, lines)
+        try:
+            _trace(system, found, lines)
+        except (InputError, OSError) as error:  # a file that labelling needs may have gone
+            _trace(system, found, 1)
+            found.note = f"Only first lines are shown. {error}"
     return found
 
 
@@ -79,8 +83,7 @@ def _trace(system: System, found: Explanation, most: int) -> None:
     table = rules_at(shards_in(system.artifact("estimate").path / "rules"), numbers)
     search = _Search(system, table, most)
     if search.settings.graft.command and most > 1:
-        found.note = "Only first lines are shown: finding more would run grammar.graft.command."
-        search.most = 1
+        raise InputError("Finding more would run grammar.graft.command.")
     for shard in search.text.shards:
         search.through(shard)
     for rule, place in zip(stored, places.tolist(), strict=True):
@@ -91,7 +94,7 @@ class _Search:
     """For the lines of some rules, a shard at a time."""
 
     def __init__(self, system: System, rules: pa.Table, most: int) -> None:
-        self.text, self.most, self._system = TrainingText(system), most, system
+        self.text, self._most, self._system = TrainingText(system), most, system
         self.settings = Grammar.model_validate(system.record["settings"]["grammar"])
         self.lines: list[dict[int, TrainingLine]] = [{} for _ in range(len(rules))]
         self._rules, self._tries = rules, [_TRIES * most] * len(rules)
@@ -100,7 +103,7 @@ class _Search:
         self._numbers = {tuple(row.values()): at for at, row in enumerate(rules.select(self._parts).to_pylist())}
 
     def _wants(self, rule: int) -> bool:
-        return self._tries[rule] > 0 and len(self.lines[rule]) < min(self.most, self._rules["count"][rule].as_py())
+        return self._tries[rule] > 0 and len(self.lines[rule]) < min(self._most, self._rules["count"][rule].as_py())
 
     def through(self, shard: Path) -> None:
         if not (wanted := list(filter(self._wants, range(len(self.lines))))):
@@ -128,7 +131,7 @@ class _Search:
                 chosen &= np.bincount(row[side.values == word], minlength=side.rows) > 0
         return np.flatnonzero(chosen)
 
-    def _extractor(self, shard: Path, pairs: Pairs) -> "partial[Iterator[int]]":
+    def _extractor(self, shard: Path, pairs: Pairs) -> Callable[[int], Iterator[int]]:
         aligned = self._system.artifact("align").path
         inputs = {f"prepare/{part}": self.text.folder / part for part in ("pairs", "vocab", "supertags", "entities")}
         target = target_side(inputs | {"parse": self._system.artifact("parse").path}, shard.name)

@@ -114,7 +114,7 @@ def test_the_comparison_starts_with_the_largest_difference(browser, urdu):
 def test_a_string_to_tree_system_shows_its_fragments(browser, system):
     browser.open(system / "report.html")
     labels = browser.run(READY + OPEN_ALL + 'texts(".sentence:first-child .trees .target .label")')
-    assert [label for label in labels if label[0] != "@"] == ["ROOT", "S", "NP", "DT", "NN", "VP", "VBZ", "NP", "DT", "JJ", "NN", "."]
+    assert " ".join(label for label in labels if label[0] != "@") == "ROOT S NP DT NN VP VBZ NP DT JJ NN ."
 
 
 def test_a_large_test_set_makes_few_elements(browser, urdu, tmp_path):

@@ -52,6 +52,8 @@ class Formalisms(NamedTuple):
 def explain_pair(source: str | Sequence[str], tree: str, links: str | Links) -> PairExplanation:
     """How each formalism derives tokenised source words and their target's bracketed tree, given links such as 0-1."""
     words = source.split() if isinstance(source, str) else source
+    if not words:
+        raise InputError("This pair has no source words, or was dropped from training. Choose another.")
     depth = max(accumulate(1 if mark == "(" else -1 for mark in re.findall("[()]", tree)), default=0)
     if depth > MAX_DEPTH or max(len(words), len(re.findall(r"[^\s()]\s*\)", tree))) > MAX_WORDS:
         raise InputError(f"This pair has over {MAX_WORDS} words a side or {MAX_DEPTH} levels. Give a shorter one.")
@@ -82,7 +84,8 @@ def compare_formalisms(pairs: Iterable[ParsedPair]) -> Formalisms:
     """The number and size of the rules that each formalism takes from the same pairs."""
     counts = [Counter[tuple[Fragment, Fragment, bool]]() for _ in PairExplanation._fields]
     read = derived = 0
-    for read, pair in enumerate(pairs, 1):  # noqa: B007
+    for pair in pairs:
+        read += 1
         with suppress(InputError):
             for rules, steps in zip(counts, explain_pair(*pair), strict=True):
                 rules.update((*step.trees, bool(step.sites)) for step in steps)
