@@ -13,6 +13,7 @@ from mtpipe.decode.lattice import Lattice
 from mtpipe.decode.options import COPY
 from mtpipe.grammar.ghkm.fragments import Fragment, Gap, TreeRule
 from mtpipe.model.lookup import RuleBook
+from mtpipe.model.read_path import Reading, reading_of
 from mtpipe.model.training import TrainingLine
 from mtpipe.model.translator import Translation, Translator
 from mtpipe.syntax.spans import X
@@ -54,7 +55,7 @@ class Explanation:
 def take_apart(translator: Translator, book: RuleBook, sentence: str) -> Explanation:
     model, (decoded,) = translator.model, translator.decode([sentence], 1)
     chosen, names = decoded.order[0], model.feature_names
-    source: list[str] = model.text.source_tokens([sentence]).to_pylist()[0]
+    read = reading_of(decoded, model.text.source_tokens([sentence]).to_pylist()[0])
 
     def weighed(values: np.ndarray) -> tuple[float, dict[str, float]]:
         found = {name: value for name, value in zip(names, values.tolist(), strict=True) if abs(value) > _UNNOTICED}
@@ -68,11 +69,13 @@ def take_apart(translator: Translator, book: RuleBook, sentence: str) -> Explana
         is_glue = (steps.rules < 0) & (steps.rules > COPY)
         glue, rest = glue + rows[is_glue].sum(0), rest - rows.sum(0)
         kept = np.flatnonzero(~is_glue)
-        spelt = model.spell(words.tolist(), decoded.batch)
-        for row, fields in zip(rows[kept], _applied(book, steps, kept, source, first, spelt), strict=True):
+        steps, spelt = steps._replace(spans=steps.spans + first), model.spell(words.tolist(), decoded.batch)
+        for row, fields in zip(rows[kept], _applied(book, steps, kept, read, spelt), strict=True):
             rules.append(AppliedRule(*weighed(row), *fields))
         first += len(piece.first_word) - 1
-    return Explanation(source, translator.describe(decoded)[0], rules, Share(*weighed(glue)), Share(*weighed(rest)))
+    return Explanation(
+        read.tokens, translator.describe(decoded)[0], rules, Share(*weighed(glue)), Share(*weighed(rest))
+    )
 
 
 def _steps(translator: Translator, piece: Lattice, words: np.ndarray, k: int) -> tuple[Hypotheses, np.ndarray]:
@@ -91,18 +94,18 @@ def _steps(translator: Translator, piece: Lattice, words: np.ndarray, k: int) ->
 
 
 def _applied(
-    book: RuleBook, steps: Hypotheses, kept: I64, source: list[str], first: int, words: list[str]
+    book: RuleBook, steps: Hypotheses, kept: I64, read: Reading, words: list[str]
 ) -> Iterator[tuple[Origin, TreeRule, int | None, int, int, int]]:
-    """The fields of an AppliedRule, from `kind` to `end`, for some steps of a piece that starts at `first`."""
+    """The fields of an AppliedRule, from `kind` to `end`, for some steps of a derivation."""
     done, unfinished = 0, list[list[Gap | str]]()  # the rest of each open rule's target side, backwards
     for step in kept:
-        number, (start, end) = int(steps.rules[step]), (first + steps.spans[step]).tolist()
+        number, (start, end) = int(steps.rules[step]), read.in_tokens(steps.spans[step]).tolist()
         if number >= 0:
             stored = book.rule(number)
             rule = TreeRule(stored.fragment, stored.source)
             yield "grammar", rule, number, len(unfinished), start, end
         else:
-            rule = TreeRule(Fragment(X, tuple(words[done : done + steps.written[step]])), tuple(source[start:end]))
+            rule = TreeRule(Fragment(X, tuple(words[done : done + steps.written[step]])), tuple(read.tokens[start:end]))
             yield "copy" if number == COPY else "offer", rule, None, len(unfinished), start, end
         unfinished.append(rule.fragment.leaves()[::-1])
         while unfinished:

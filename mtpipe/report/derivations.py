@@ -12,6 +12,7 @@ from mtpipe.decode.options import COPY
 from mtpipe.grammar.ghkm.fragments import LABEL_SHIFT
 from mtpipe.grammar.packed import Grammar
 from mtpipe.model.loaded import LoadedModel
+from mtpipe.model.read_path import reading_of
 from mtpipe.model.rule_rows import rules_at
 from mtpipe.model.translator import Decoded
 from mtpipe.report.sentences import Columns
@@ -23,16 +24,16 @@ from mtpipe.text.vocabulary import read_words
 
 def derivation(model: LoadedModel, decoded: Decoded, tokens: list[str]) -> Columns:
     """One sentence's entries. Its steps are in pre-order, without glue; a negative rule is a copy or an offer."""
-    line, batch, found, (rank, *_) = decoded
+    (_, batch, found, (rank, *_)), read = decoded, reading_of(decoded, tokens)
     steps = np.arange(*found.first_rule[rank : rank + 2])
     steps = steps[(found.rules[steps] >= 0) | (found.rules[steps] <= COPY)]
-    ids = np.concatenate([np.zeros(0, np.int32), *(piece.words["source"] for piece in line)])
+    spans = read.in_tokens(found.spans[steps])
     return {
-        "tokens": tokens,
-        "unknown": np.flatnonzero(ids < 0).tolist(),
+        "tokens": read.tokens,
+        "unknown": np.flatnonzero(read.ids < 0).tolist(),
         "words": model.spell(found.words.row(rank).tolist(), batch),
         "score": round(float(found.score[rank]), 2),
-        "steps": np.column_stack([found.rules[steps], found.spans[steps], found.written[steps]]).tolist(),
+        "steps": np.column_stack([found.rules[steps], spans, found.written[steps]]).tolist(),
     }
 
 

@@ -31,11 +31,11 @@ def run(job: Job) -> Summary:
 
 def _translate(out: Path, shard: Shard, model: Model, tuned: dict[str, float], settings: Decode) -> Summary:
     """Returns counts, with the CPU seconds that translating took, without loading."""
-    loaded, lines, translations = opened(model), shard.read("source"), list[str]()
+    loaded, lines, inputs, translations = opened(model), shard.read("source"), shard.inputs(), list[str]()
     translator = Translator(loaded, complete_weights(loaded.feature_names, tuned, settings.weights), settings)
     list(translator.decode(["."], 1))  # so that loading the kernels is not timed
     started = time.thread_time()
-    decoded = list(translator.decode(lines, 1))
+    decoded = list(translator.decode(inputs, 1))
     for _, some in groupby(decoded, lambda one: id(one.batch)):
         batch = list(some)
         translations += loaded.output([one.found.words.row(one.order[0]).tolist() for one in batch], batch[0].batch)

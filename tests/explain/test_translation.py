@@ -46,7 +46,7 @@ def test_shares_add_up_and_lines_have_the_rule(project, client, kind):
                 assert all(word in tokens for word in side if isinstance(word, str))
 
 
-@pytest.mark.parametrize("change", ["decode.max_length=4", "decode.mbr=20"])
+@pytest.mark.parametrize("change", ["decode.max_length=4", "decode.mbr=20", "decode.segmentations=true"])
 def test_other_ways_to_decode(project, change):
     found = explain(project / "work", sentence(project), lines=0, overrides=[change])
     check_shares(found, mtpipe.Translator.load(project / "work", [change]), sentence(project))
