@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import mean
 from typing import Any
 
@@ -13,17 +14,22 @@ from mtpipe.core.settings.loading import MAIN
 from mtpipe.core.workdir import System
 from mtpipe.evaluate.metrics import STATISTICS_FILE
 from mtpipe.evaluate.significance import CONFIDENCE, Metric, estimate
+from mtpipe.model.files import REFERENCES, is_combination, read_combination
 from mtpipe.report.page import render
 from mtpipe.report.sentences import embedded
 from mtpipe.report.summary import by_variant, describe
 
 Row = dict[str, Any]
+Run = System | Path  # the latter is a combination
 
 
-def _systems(names: Sequence[str | os.PathLike[str]]) -> dict[str, list[System]]:
+def _systems(names: Sequence[str | os.PathLike[str]]) -> dict[str, Sequence[Run]]:
     """The runs, one for each tuning seed, of every system that the names stand for."""
-    systems: dict[str, list[System]] = {}
+    systems: dict[str, Sequence[Run]] = {}
     for name in names:
+        if is_combination(name):
+            systems.setdefault(os.fspath(name), [Path(name)])
+            continue
         first = System.open(name)
         path, chosen = System.split(name)
         everyone = {own: System(first.workdir, own, entry) for own, entry in first.workdir.record()["systems"].items()}
@@ -34,19 +40,28 @@ def _systems(names: Sequence[str | os.PathLike[str]]) -> dict[str, list[System]]
     return systems
 
 
-def _statistics(run: System) -> pa.Table:
+def _statistics(run: Run) -> pa.Table:
+    if isinstance(run, Path):
+        if not (run / STATISTICS_FILE).exists():
+            raise InputError(f"{run} has no test set to compare on. Combine its systems again, with --test.")
+        return pq.ParquetFile(run / STATISTICS_FILE).read()
     path = run.artifact("evaluate").path / STATISTICS_FILE
     if not path.exists():
         raise InputError(f"{run.workdir.path} has no test set to compare on. Add data.test to its workflow and run it.")
     return pq.ParquetFile(path).read()
 
 
-def _references(run: System) -> pa.Table:
-    return pq.ParquetFile(run.artifact("prepare").path / "test" / "set.parquet").read(["references"])
+def _references(run: Run) -> pa.Table:
+    path = run / REFERENCES if isinstance(run, Path) else run.artifact("prepare").path / "test" / "set.parquet"
+    return pq.ParquetFile(path).read(["references"])
 
 
-def _signatures(run: System, bleu: Metric) -> dict[str, str]:
-    scores = run.artifact("evaluate").summary["test"]
+def _report(run: Run) -> dict[str, Any]:
+    return {"grammar": {}, "decode": read_combination(run)} if isinstance(run, Path) else describe(run)
+
+
+def _signatures(run: Run, bleu: Metric) -> dict[str, str]:
+    scores = (read_combination(run) if isinstance(run, Path) else run.artifact("evaluate").summary)["test"]
     return {"bleu": scores["signature" if bleu == "bleu" else f"{bleu}_signature"], "chrf": scores["chrf_signature"]}
 
 
@@ -70,7 +85,7 @@ def compare_systems(names: Sequence[str | os.PathLike[str]], lowercase: bool = F
                 )
             found = estimate(statistics[name], metrics[column], () if name == baseline else statistics[baseline])
             row[column] = found._asdict() | {"signature": signature}
-        reports = list(map(describe, runs))
+        reports = list(map(_report, runs))
         row |= {key: reports[0]["grammar"].get(key) for key in ("rules", "labels", "x_share")}
         rows.append(row | {"words_per_s": round(mean(report["decode"].get("words_per_s", 0) for report in reports))})
     return rows
@@ -100,9 +115,10 @@ def _table(rows: list[Row]) -> list[list[tuple[str, str]]]:
 
 
 def comparison_page(names: Sequence[str | os.PathLike[str]], rows: list[Row]) -> str:
-    """The table, and the sentences of each system's first seed."""
-    systems = {name: embedded(runs[0]) for name, runs in _systems(names).items()}
-    return render("compare.html", cells=_table(rows), first=rows[0], systems=systems)
+    """The table, and the sentences of each system's first seed. A combination has no derivations, so it has none."""
+    systems = {name: embedded(run) if isinstance(run, System) else [] for name, (run, *_) in _systems(names).items()}
+    shown = {name: files for name, files in systems.items() if files}
+    return render("compare.html", cells=_table(rows), first=rows[0], systems=systems, shown=shown)
 
 
 def markdown(rows: list[Row]) -> str:

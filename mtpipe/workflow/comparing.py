@@ -6,6 +6,7 @@ from typing import Any
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import location, write_text
 from mtpipe.core.workdir import System
+from mtpipe.model.files import is_combination
 from mtpipe.report.comparison import Row, compare_systems, comparison_page
 from mtpipe.workflow.plan import PathLike
 from mtpipe.workflow.runner import run
@@ -26,11 +27,12 @@ def compare(
     if seeds is not None:
         if seeds < 1:
             raise InputError(f"--seeds {seeds}: give one seed or more.")
-        for workdir in dict.fromkeys(System.open(name).workdir for name in systems):
+        for workdir in dict.fromkeys(System.open(name).workdir for name in systems if not is_combination(name)):
             record = workdir.record()
             run(record["workflow"], workdir.path, overrides=record["overrides"] | {"seeds": seeds}, **options)
     rows = compare_systems(systems, lowercase)
-    path, page = location(html) if html else System.open(systems[0]).workdir.path / PAGE, comparison_page(systems, rows)
+    path = location(html) if html else location(System.split(systems[0])[0]) / PAGE
+    page = comparison_page(systems, rows)
     try:
         write_text(path, page)
         log.info(f"The page is {path}")
