@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import read_json, shards_in
+from mtpipe.core.settings.base import InputPath
 from mtpipe.core.settings.workflow import Settings
 from mtpipe.stages import prepare_ids
 from mtpipe.syntax.trees import Trees
@@ -386,3 +387,21 @@ def test_a_dev_set_may_be_lattices(prepare, write):
     assert table["source"].to_pylist() == ["un chat", ""] and table["lattice"].to_pylist() == lattices
     with pytest.raises(InputError, match=r"dev\.plf, line 2"):
         prepare(CASED, dev={"source": write("dev.plf", ["()", "((('a',0,2),),)"]), "references": references})
+
+
+def test_columns_of_one_file_under_an_odd_name_are_the_same_as_separate_files(prepare, write, tmp_path):
+    path = write('it\'s a "$HOME" #1.tsv', map("\t".join, zip(*CASED.values(), strict=True)))
+    data = {"train": [{"source": f"{path}#1", "target": f"{path}#2"}]}
+    settings = Settings.model_validate({"source": "fr", "target": "en", "data": data})
+    assert isinstance(settings.data.train[0].source, InputPath)  # so that its content is part of the stage's key
+    assert digests(run_stage("prepare", settings, tmp_path)) == digests(prepare(CASED))
+
+
+def test_speech_mode_parses_sentences_as_they_were_written(write, tmp_path):
+    corpus = {"source": write("source", ["qui dort"]), "target": write("target", ["who sleeps?"])}
+    document = {"source": "fr", "target": "en", "data": {"train": [corpus]}, "text": {"speech": True}}
+    settings = Settings.model_validate(document)
+    prepared = run_stage("prepare", settings, tmp_path).path
+    (shard,) = shards_in(run_stage("parse", settings, tmp_path, prepare=prepared).path)
+    labels = Trees.read(shard).to_arrow()["label"][0].as_py()
+    assert labels[2] == "." and "WP" in labels[3:]
