@@ -9,6 +9,7 @@ from typing import overload
 import numpy as np
 import pyarrow as pa
 
+from mtpipe.core.arrays import I32, I64
 from mtpipe.core.errors import InputError
 from mtpipe.core.settings.loading import Overrides, parse_overrides
 from mtpipe.decode.lattice import Lattice
@@ -74,14 +75,18 @@ class SourceTagger:
             found += map(self._line, model.text.source_tokens(block).to_pylist(), model.encode(block).lines)
         return found[0] if isinstance(text, str) else found
 
+    def marks(self, rules: I64, spans: I32, source: I32) -> Marks:
+        """Of one derivation over these word ids. They may overlap, and the first should win."""
+        derivation = Derivation(rules, spans, (rules == COPY) | (rules <= FIRST_OFFER), source)
+        start, end, kind = project(self._translator.model.grammar.packed, self._labels, derivation)
+        return Marks(start, end, self._kinds.take(kind))
+
     def _line(self, tokens: list[str], pieces: list[Lattice]) -> Tagging:
         model, parts, first = self._translator.model, [], 0
         for piece in pieces:
             best = model.decode([piece], self._translator.weights, 1)
-            is_unknown = (best.rules == COPY) | (best.rules <= FIRST_OFFER)
-            derivation = Derivation(best.rules, best.spans, is_unknown, piece.words["source"].copy())
-            start, end, kind = project(model.grammar.packed, self._labels, derivation)
-            parts.append(Marks(first + start, first + end, self._kinds.take(kind)))
+            start, end, kind = self.marks(best.rules, best.spans, piece.words["source"].copy())
+            parts.append(Marks(first + start, first + end, kind))
             first += len(piece.words)
         marks = Marks.joined(parts).disjoint()
         rows = zip(marks.start.tolist(), marks.end.tolist(), marks.kind.to_pylist(), strict=True)

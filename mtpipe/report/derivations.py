@@ -1,5 +1,6 @@
 """The test set's derivations, as columns for the pages: the rules that each sentence uses, and then each rule once."""
 
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from mtpipe.core.arrays import I64
+from mtpipe.core.errors import InputError
 from mtpipe.core.ragged import Ragged, stretches
 from mtpipe.decode.options import COPY
 from mtpipe.grammar.ghkm.fragments import LABEL_SHIFT
@@ -14,21 +16,35 @@ from mtpipe.grammar.packed import Grammar
 from mtpipe.model.loaded import LoadedModel
 from mtpipe.model.read_path import reading_of
 from mtpipe.model.rule_rows import rules_at
-from mtpipe.model.translator import Decoded
+from mtpipe.model.tagging import SourceTagger
+from mtpipe.model.translator import Decoded, Translator
 from mtpipe.report.sentences import Columns
 from mtpipe.syntax.semantics.graft import split_label
+from mtpipe.syntax.semantics.marks import Marks
 from mtpipe.syntax.semantics.modality import TARGET, TRIGGER
 from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT
 from mtpipe.text.vocabulary import read_words
 
 
+@lru_cache(1)
+def _tagger(model: LoadedModel) -> SourceTagger | None:
+    try:
+        return SourceTagger(Translator(model, {}))
+    except InputError:  # it has no grafts
+        return None
+
+
 def derivation(model: LoadedModel, decoded: Decoded, tokens: list[str]) -> Columns:
     """One sentence's entries. Its steps are in pre-order, without glue; a negative rule is a copy or an offer."""
-    (_, batch, found, (rank, *_)), read = decoded, reading_of(decoded, tokens)
+    (line, batch, found, (rank, *_)), read = decoded, reading_of(decoded, tokens)
     steps = np.arange(*found.first_rule[rank : rank + 2])
     steps = steps[(found.rules[steps] >= 0) | (found.rules[steps] <= COPY)]
     spans = read.in_tokens(found.spans[steps])
+    marks = Marks.none()
+    if len(line) == 1 and (tagger := _tagger(model)):  # a line in pieces can be too long for it
+        marks = tagger.marks(found.rules[steps], spans.astype(np.int32), read.ids).disjoint()
     return {
+        "marks": list(zip(marks.start.tolist(), marks.end.tolist(), map(_colour, marks.kind.to_pylist()), strict=True)),
         "tokens": read.tokens,
         "unknown": np.flatnonzero(read.ids < 0).tolist(),
         "words": model.spell(found.words.row(rank).tolist(), batch),
@@ -47,6 +63,7 @@ def used_rules(sentences: list[Columns], packed: Path, tables: list[Path]) -> Co
     links, lhs = Ragged.from_bytes(rules_at(tables, numbers, ["links"])["links"]), labels.values[labels.offsets[:-1]]
     used = np.union1d(lhs, fragment.values >> LABEL_SHIFT)
     names = read_words(packed / "labels.parquet").take(pa.array(used)).to_pylist()
+    coloured = ((name, _colour(split_label(name)[1])) for name in names)
     columns = {
         "gaps": Ragged(target.offsets, (target.values < 0).astype(np.int32)),
         "fragment": fragment,
@@ -54,7 +71,7 @@ def used_rules(sentences: list[Columns], packed: Path, tables: list[Path]) -> Co
         "link_target": Ragged(links.offsets, links.values & LINK_MASK),
     }
     rules = {"number": numbers.tolist(), "label": lhs.tolist()} | {k: rows.to_lists() for k, rows in columns.items()}
-    return {"rules": rules, "labels": dict(zip(used.tolist(), map(_coloured, names), strict=True))}
+    return {"rules": rules, "labels": dict(zip(used.tolist(), coloured, strict=True))}
 
 
 def _rows(grammar: Grammar, name: str, rules: I64) -> Ragged:
@@ -63,6 +80,5 @@ def _rows(grammar: Grammar, name: str, rules: I64) -> Ragged:
     return stretches(grammar.packed.view(name), starts, ends)
 
 
-def _coloured(label: str) -> tuple[str, str]:
-    graft = split_label(label)[1]
-    return label, graft and ("modality" if graft.startswith((TRIGGER, TARGET)) else "entity")
+def _colour(graft: str) -> str:
+    return graft and ("modality" if graft.startswith((TRIGGER, TARGET)) else "entity")

@@ -16,8 +16,8 @@ const set = Object.assign;
 
 // The rules of a sentence as a forest. A node's `target` and `source` hold word positions and the nodes in its gaps.
 function unfold(system, line) {
-  const steps = system.steps[line], nodes = [], links = [], roots = [];
-  let words = 0;
+  const steps = system.steps[line], nodes = [], roots = [];
+  let words = 0, links = [];
   function next() {
     const [number, start, end, written] = steps[nodes.length], rule = system.ruleAt.get(number);
     const stored = rule !== undefined, [label, colour] = stored ? system.labels[system.rules.label[rule]] : ["X", ""];
@@ -52,8 +52,13 @@ function unfold(system, line) {
       else paint((part.tree ?? part).children, part.colour || colour);
     }
   })(roots, "");
+  links = links.filter(link => link.every(Number.isInteger));
+  for (const [start, end, colour] of system.marks[line]) { // the grafts that long rules hide
+    for (let at = start; at < end; at++) colours.source[at] = colour;
+    for (const [i, j] of links) if (start <= i && i < end) colours.target[j] ||= colour;
+  }
   system.unknown[line].forEach(at => colours.source[at] = `${colours.source[at] ?? ""} unknown`);
-  return {roots, nodes, colours, links: links.filter(link => link.every(Number.isInteger))};
+  return {roots, nodes, colours, links};
 }
 
 function fragmentTree(system, node) {

@@ -68,8 +68,9 @@ function describeWords(system, part, search) {
 
 // The translation, with the words marked that the rival's lacks.
 function marked(system, rival, line) {
-  const words = text => text.split(/([\p{L}\p{M}\p{N}]+)/u), theirs = new Set(words(rival.translation[line]));
-  return words(system.translation[line]).map((word, at) => at % 2 && !theirs.has(word) ? element("mark", "", word) : word);
+  const words = text => text.split(/([\p{L}\p{M}\p{N}]+)/u), theirs = new Set(words(folded(rival.translation[line])));
+  const isOwn = (word, at) => at % 2 && !theirs.has(folded(word));
+  return words(system.translation[line]).map((word, at) => isOwn(word, at) ? element("mark", "", word) : word);
 }
 
 function open(systems, line, body) {

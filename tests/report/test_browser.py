@@ -26,7 +26,8 @@ test = { source = "test.ur", references = ["test.en"] }
 graft = { entities = true, modality = true }
 max_phrase_words = 1
 [variants]
-"samt" = {}
+samt = {}
+phrase.decode.distortion_limit = 0
 phrase.grammar = { kind = "phrase", graft = { entities = false, modality = false } }
 """
 READY = 'await until(() => all(".sentence").length);'
@@ -83,8 +84,8 @@ def test_pictures_show_the_derivation_right_to_left_and_text_stays_text(browser,
         assert browser.run(f'texts("{first} .trees .{side} .word")') == words.split()
         places = browser.run(f'all("{first} .trees .{side} .word").map(one => one.getBoundingClientRect().x)')
         assert places == sorted(places, reverse=backwards)
-    assert {"Ali", "علی"} <= set(browser.run('texts(".word.entity")'))
-    assert {"must", "چاہیے"} <= set(browser.run('texts(".word.modality")'))
+    assert browser.run(f'texts("{first} .word.entity")') == ["Ali", "علی"]
+    assert {"see", "دیکھنا"} <= set(browser.run(f'texts("{first} .word.modality")'))
     assert browser.run('all(".entry .source").every(one => one.dir == "rtl")')
     assert browser.run('texts(".word.unknown")') == browser.run('texts(".unknown-words button")') == ["BBC"]
     assert HOSTILE in browser.run('texts(".reference")') and HOSTILE in browser.run('texts(".word")')
