@@ -79,15 +79,21 @@ def train(rules: int) -> Task:
     return Task({"t": lines, "d": pairs}, f"train t d --iterations {ITERATIONS}", f"-t {ITERATIONS} d t")
 
 
-def _summary(name: str, output: str) -> np.ndarray:
-    """Weights that the two programs should agree on."""
+def _weights(output: str) -> list[tuple[str, float]]:
+    parts = (line.partition("#") for line in output.splitlines())
+    return [(" ".join(text.split()), float(weight)) for text, _, weight in parts if weight]
+
+
+def _agree(name: str, ours: str, theirs: str) -> bool:
+    """To the six decimals that Tiburon prints. It leaves out the rules that training never uses."""
     if name == "best":
-        return np.array([float(line.rpartition("#")[2]) for line in output.splitlines()])
-    result = automata.parse(output)
-    if isinstance(result, automata.Transducer):
-        return np.sort(np.exp(result.score))[::-1][:1000]
-    assert isinstance(result, automata.Grammar)
-    return np.array([found.score for found in automata.best(result, 100)])
+        own, other = ([weight for _, weight in _weights(output)] for output in (ours, theirs))
+    elif name == "train":
+        trained, used = dict(_weights(ours)), _weights(theirs)
+        own, other = [trained[rule] for rule, _ in used], [weight for _, weight in used]
+    else:
+        own, other = (list(automata.best(automata.parse_grammar(output), 100).scores) for output in (ours, theirs))
+    return len(own) == len(other) > 0 and np.allclose(own, other, rtol=1e-3, atol=1e-6)
 
 
 def _tasks(names: list[str], rules: int) -> Iterator[tuple[str, Task, Path]]:
@@ -116,8 +122,7 @@ def main() -> None:
         if arguments.tiburon:
             java = "java", "-XX:+UseSerialGC", "-Xmx3g", "-Xss256m", "-cp", arguments.tiburon, "edu.isi.tiburon.Tiburon"
             theirs = timed("timeout", arguments.timeout, *java, *task.theirs.split(), cwd=folder)
-            own, other = _summary(name, ours.output), _summary(name, theirs.output)
-            agree = own.shape == other.shape and np.allclose(own, other, rtol=1e-3, atol=0)  # it prints few digits
+            agree = _agree(name, ours.output, theirs.output)
             peers, note = {"Tiburon": theirs.cpu_s}, "same weights" if agree else "OTHER WEIGHTS"
         print_row(f"{name}, {len(next(iter(task.files.values()))) - 1:,} rules", ours.cpu_s, peers, note)
 

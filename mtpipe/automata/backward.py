@@ -83,7 +83,7 @@ class _Inputs:
                 calls = zip(self._tails.row(instance).tolist(), self._read.row(instance).tolist(), strict=True)
                 settled += ((_GOAL, goal) for goal, variable in calls if variable == ~self._variable[node])
                 asked = both(asked, asked_for(self._label[node]))
-        self.states.spend(max(len(settled) - 1, 0))
+        self.states.spend(len(settled) * (len(settled) - 1))  # steep, so that endless copying is soon stopped
         return ~self.states[tuple(sorted(settled)), asked], 0
 
     def rules(self, demands: tuple[Demand, ...], asked: int) -> Iterator[tuple[list[Node], float]]:

@@ -89,7 +89,8 @@ class _Composer:
 
     def _applied(self, rule: int, side: _Side, call: _Call, rest: Chain) -> Chain:
         """What is left to write once a rule of the second has answered a call. None if the rule does not match."""
-        node, bound, unseen, lhs = call.node, list[tuple[int, int]](), False, self._left(rule)
+        node, bound, unseen, lhs = call.node, list[tuple[int, int, int]](), False, self._left(rule)
+        idle = call.idle + 1 if lhs[0][0] < 0 else 0
         skipped = 0  # nodes of the left side, below one that could not be seen
         for label, arity in lhs:
             found = side.nodes[node] if not skipped else SLOT
@@ -99,7 +100,7 @@ class _Composer:
                 asked = both(asked_for(label), call.asked if node == call.node else ANY)
                 if both(asked, max(found[0], ANY)) == CLASH:
                     return None
-                bound.append((node, asked if found[0] < 0 else ANY))
+                bound.append((node, asked if found[0] < 0 else ANY, idle))
                 node = side.ends[node]
             elif found[0] < 0:
                 node, skipped, unseen = node + 1, arity, True
@@ -109,15 +110,15 @@ class _Composer:
                 return None
         if unseen:
             raise self._refusal(rule, _EXTENDED)
-        read, idle = self._second.variables.row(rule).tolist(), call.idle + 1 if lhs[0][0] < 0 else 0
+        read = self._second.variables.row(rule).tolist()
         if idle > self._second.states:
             raise self._refusal(rule, _LOOPS)
-        for variable, (node, _) in enumerate(bound):
+        for variable, (node, _, _) in enumerate(bound):
             times = read.count(variable) if side.slots_before[side.ends[node]] > side.slots_before[node] else 1
             if not times or (times > 1 and not self._is_function):
                 raise self._refusal(rule, _COPIES if times else _DELETES)
         for label, arity in reversed(self._right(rule)):
-            rest = (label, arity) if label >= 0 else _Call(~label, *bound[read.pop()], idle), rest
+            rest = (label, arity) if label >= 0 else _Call(~label, *bound[read.pop()]), rest
         return rest
 
     def _runs(self, side: _Side, call: _Call, rules: list[int]) -> Iterator[tuple[list[Node], list[int], float]]:

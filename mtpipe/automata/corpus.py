@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,13 +52,13 @@ def _line(item: Item) -> str:
     return line
 
 
-def _given_shards(examples: Iterator[Item] | Iterator[tuple[Item, Item]], each: int) -> Iterator[Shard]:
+def _given_shards(examples: Iterator[Any], each: int) -> Iterator[Shard]:
     start = 0
     while block := list(islice(examples, SHARD)):
         if each == 2 and any(isinstance(pair, Tree | str) or len(pair) != 2 for pair in block):
             raise InputError("A transducer is trained on pairs of an input tree and an output.")
-        items = [item for example in block for item in (example if each == 2 else [example])]  # type: ignore[union-attr]
-        yield Shard("the examples", start, None, False, text="\n".join(map(_line, items)))  # type: ignore[arg-type]
+        items = [item for example in block for item in (example if each == 2 else [example])]
+        yield Shard("the examples", start, None, False, text="\n".join(map(_line, items)))
         start += len(items)
 
 

@@ -120,7 +120,7 @@ def _line(text: U8, at: int, holds: int, names: Table, lexed: Lexed, line: Recor
     line.tail_at = at
     if parent != NONE:
         return _UNCLOSED, at
-    while (text[at] == _WEIGHT and line.weight == NONE or text[at] == _TIE) and line.tie == NONE:
+    while ((text[at] == _WEIGHT and line.weight == NONE) or text[at] == _TIE) and line.tie == NONE:
         name, end = _name(text, _skip_spaces(text, at + 1), as_int(_DELIMITERS), np.bool_(False), names)
         if name == NONE:
             return _BAD_END, at

@@ -42,7 +42,7 @@ def _flattened(grammar: Grammar) -> Grammar:
     terms = tops.then(Terms.shallow(table.view("keys")["start"], table.view("values")))
     new = len(terms.offsets) - len(tops.offsets)
     heads, scores = np.append(grammar.head, grammar.states + np.arange(new)), np.append(grammar.score, np.zeros(new))
-    return grammar.with_rules(grammar.states + new, heads, terms, scores, grammar.start)
+    return grammar.with_rules(grammar.states + new, heads.astype(np.int32), terms, scores, grammar.start)
 
 
 @search_kernel

@@ -7,6 +7,7 @@ only where the groups that share a tie are alike.
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from mtpipe.automata.objects import Automaton, Transducer
 from mtpipe.automata.shaping import A
 from mtpipe.automata.weights import totals
-from mtpipe.core.arrays import F64, I32
+from mtpipe.core.arrays import F64, I32, I64
 from mtpipe.core.errors import InputError
 from mtpipe.core.hashing import group
 from mtpipe.core.ragged import Ragged
@@ -46,6 +47,10 @@ def normalize(automaton: A, by: Normalization = "joint") -> A:
     return replace(automaton, score=scores)
 
 
+def _sums(groups: I32 | I64, values: F64, size: int = 0) -> F64:
+    return np.bincount(groups, values, size).astype(np.float64, copy=False)
+
+
 def _ratio(above: F64, below: F64) -> F64:
     return np.divide(above, below, out=np.zeros(len(above)), where=below > 0)
 
@@ -56,17 +61,14 @@ class Estimator:
         self._ties = np.unique(ties[self._is_tied], return_inverse=True)[1]
         self._shared, self._places = np.unique(groups[self._is_tied], return_inverse=True)
 
-    def _sums(self, values: F64) -> F64:
-        return np.bincount(self._groups, values, self._size)
-
     def _tied_weights(self, counts: F64, free_counts: F64) -> F64:
         """For each tied rule. No group's total is more than 1, with the best weights for its free rules."""
         ties, places = self._ties, self._places
-        tie_counts, multipliers = np.bincount(ties, counts), free_counts + np.bincount(places, counts)
+        tie_counts, multipliers = _sums(ties, counts), free_counts + _sums(places, counts)
         multipliers[multipliers == 0] = _SETTLED * counts.sum()  # a group that no example uses still has to sum to 1
         for _ in range(_ROUNDS):
-            weights = _ratio(tie_counts, np.bincount(ties, multipliers[places]))[ties]
-            sums = np.bincount(places, weights) + _ratio(free_counts, multipliers)
+            weights = _ratio(tie_counts, _sums(ties, multipliers[places]))[ties]
+            sums = _sums(places, weights) + _ratio(free_counts, multipliers)
             if sums.max() < 1 + _SETTLED:
                 break
             multipliers *= sums
@@ -77,11 +79,12 @@ class Estimator:
     def scores(self, counts: F64, before: F64) -> F64:
         """Those that make the counts likeliest. A group's free rules keep their proportions if none has a count."""
         free, room, weights = np.where(self._is_tied, 0, counts), np.ones(self._size), np.zeros(len(counts))
-        free_counts = self._sums(free)
+        by_group = partial(_sums, self._groups, size=self._size)
+        free_counts = by_group(free)
         if len(self._ties):
             weights[self._is_tied] = self._tied_weights(counts[self._is_tied], free_counts[self._shared])
-            room = np.maximum(1 - self._sums(weights), 0)
+            room = np.maximum(1 - by_group(weights), 0)
         free = np.where(self._is_tied | (free_counts > 0)[self._groups], free, np.exp(before))
-        weights += free * _ratio(room, self._sums(free))[self._groups]
+        weights += free * _ratio(room, by_group(free))[self._groups]
         with np.errstate(divide="ignore"):
             return np.log(weights)

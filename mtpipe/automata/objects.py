@@ -44,8 +44,11 @@ class Tree:
         return tree_svg(list(map(text_of, self.labels)), self.arities)
 
     def _terms(self) -> Terms:
-        size = len(self.labels)
-        return Terms(np.array([0, size]), np.arange(size, dtype=np.int32), np.array(self.arities, np.int32))
+        size, arity = len(self.labels), np.array(self.arities, np.int32)
+        missing = 1 + np.cumsum(arity - 1)  # nodes, after each one
+        if not 0 < size == len(arity) or arity.min() < 0 or missing[-1] or not missing[:-1].all():
+            raise InputError("These labels and arities are not those of one tree in pre-order.")
+        return Terms(np.array([0, size]), np.arange(size, dtype=np.int32), arity)
 
     def terms(self, known: Sequence[str]) -> tuple[Terms, list[str]]:
         """Itself as one term, over the known symbols and its own."""

@@ -9,7 +9,7 @@ from mtpipe.automata.limits import bounded, too_many_rules
 from mtpipe.automata.objects import Automaton, Grammar, Transducer, Tree
 from mtpipe.automata.reading import String
 from mtpipe.automata.table import NONE, Table
-from mtpipe.automata.terms import Terms
+from mtpipe.automata.terms import Terms, united
 from mtpipe.core.arrays import I32, I64, offsets_of, rows_of
 from mtpipe.core.ragged import Ragged
 
@@ -44,9 +44,11 @@ def parse_examples(automaton: Automaton, outputs: Terms, inputs: Terms | None = 
 
 def derivations(grammar: Grammar, output: Tree | String, limit: int) -> Instances:
     """The rules that derive a tree, or a string or the trees that yield it, with a state for each span."""
-    if not isinstance(output, Tree):
-        grammar, output = grammar if grammar.strings else grammar.yields(), Tree(output, (0,) * len(output))
-    parsed = parse_examples(grammar, output.terms(grammar.symbols)[0])
+    if isinstance(output, Tree):
+        parsed = parse_examples(grammar, output.terms(grammar.symbols)[0])
+    else:
+        string = Terms.of([[(word, 0) for word in united(grammar.symbols, output)[1].tolist()]])
+        parsed = parse_examples(grammar if grammar.strings else grammar.yields(), string)
     first_edge, edges = parsed.view("first_edge"), parsed.view("edges")
     ways = Ragged(first_edge, np.arange(len(edges), dtype=np.int32))
     # From each edge that ends a rule, back through the tasks that waited, finding one more tail at each step.

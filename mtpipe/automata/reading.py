@@ -206,7 +206,7 @@ def _item(text: Text, tree: bool | None) -> Tree | String:
     text.check(np.arange(len(text.lines)) > 0, text.lines, "one tree or string was expected, or a rule with ->.")
     text.check(text.lines["weight"] != NONE, text.lines, 'this takes no weight. Put # in "quotes".', "tail_at")
     if tree is None:
-        tree = bool(text.all.arity.any() or len(text.nodes) == 1 and not text.is_empty_string()[0])
+        tree = bool(text.all.arity.any() or (len(text.nodes) == 1 and not text.is_empty_string()[0]))
     _, label, arity = text.items(np.array([tree]))
     labels = tuple(text.names[at] for at in label.tolist())
     return Tree(labels, tuple(arity.tolist())) if tree else labels

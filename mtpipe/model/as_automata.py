@@ -103,7 +103,7 @@ def grammar_transducer(model: Translator | str | os.PathLike[str], weight: str =
     source, target = _leaves(_source_sides(grammar.packed)), _leaves(_column(grammar.packed, "target"))
     fragments, leaves = _column(grammar.packed, "fragment"), target.renamed(target_ids).label
     gap_labels = labels[fragments.values[fragments.values & LEAF > 0][leaves < 0] >> LABEL_SHIFT]
-    leaves[leaves < 0] = variable_for(gap_labels)  # type: ignore[arg-type]
+    leaves[leaves < 0] = variable_for(gap_labels)
     first_gap, gaps = target.slots()  # in target order, each by its place on the source side
     variables = np.empty_like(gaps)
     variables[first_gap[rows_of(first_gap)] + gaps] = target.slot_numbers()
@@ -130,7 +130,7 @@ def grammar_transducer(model: Translator | str | os.PathLike[str], weight: str =
 def _searched(model: LoadedModel, decoder: BaseDecoder, batch: Batch, margin: float) -> Grammar:
     """The forest of the last search."""
     view, packed = decoder.forest(margin).view, model.grammar.packed
-    rules, heads, score = decoder._origins.view("rules"), rows_of(view("first_edge")), view("score").astype(np.float64)
+    rules, heads, score = decoder.forest_rules(), rows_of(view("first_edge")), view("score").astype(np.float64)
     sides, nodes = _leaves(Ragged(view("first_symbol"), view("symbols"))), len(view("first_edge")) - 1
     first_slot, slots = sides.slots()
     sides = sides.filled(view("tails")[view("first_tail")[rows_of(first_slot)] + slots])
@@ -156,7 +156,7 @@ def _searched(model: LoadedModel, decoder: BaseDecoder, batch: Batch, margin: fl
     edges = np.concatenate([chains, flat, bare, trees])
     head, tie = heads[edges].astype(np.int32), np.zeros(len(edges), np.int32)
     arrays = {"head": head, "rhs": rhs, "score": score[edges], "tie": tie}
-    return Grammar(symbols=symbols, states=nodes, start=nodes - 1, strings=False, semiring="probability", **arrays)  # type: ignore[arg-type]
+    return Grammar(symbols=symbols, states=nodes, start=nodes - 1, strings=False, semiring="probability", **arrays)
 
 
 def decoding_forest(

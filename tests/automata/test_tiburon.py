@@ -18,7 +18,7 @@ BEARS = "S(NP(the blue bears) VP(are strong))"
 CASES = [  # our command, Tiburon's options, and the files or texts for both
     *(("prune", "", [name]) for name in GRAMMARS),
     *(("determinize", "-d 1", [name]) for name in ("wrtg2", "rtg10")),
-    ("prune --margin 1", "-p 1", ["wrtg2"]),
+    ("prune --margin 0.693", "-p 0.5", ["wrtg2"]),
     ("normalize", "-n", ["wrtg2"]),
     *(("intersect", "", names) for names in (["even.rtg", "three.rtg"], ["rtg5", "rtg6"], ["rtg1", "rtg7"])),
     ("intersect", "", ["rtg9", "rtg10"]),
@@ -31,7 +31,9 @@ CASES = [  # our command, Tiburon's options, and the files or texts for both
     *(("apply", "", ["A(B C)", name]) for name in ("xr.trans", "xrs.trans")),
     ("apply", "", ["A(B C(D E) F)", "xrs.tricky.trans"]),
     ("apply", "", ["X(Garcia associates)", "y.ts"]),
-    ("apply", "", ["A(B(C(D(TIBEND))))", "monad.trans", "monad2.trans"]),
+    # One at a time: in a cascade, Tiburon counts the one derivation of these two three times.
+    ("apply", "", ["A(B(C(D(TIBEND))))", "monad.trans"]),
+    ("apply", "", ["A(D(TIBEND))", "monad2.trans"]),
     ("apply --backward", "", ["los osos azules son fuertes", "wftst1"]),
     ("apply --backward", "", ["A(D E)", "xr.trans"]),
     ("apply -e euc-jp", "-e euc-jp", ["yk.tree", "tt.fixed.trans"]),
