@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 import mtpipe
-from mtpipe import InputError, Translator
+from mtpipe import InputError, Translator, combine
 from mtpipe.core.ragged import Ragged
 from mtpipe.evaluate.consensus import risks
-from mtpipe.workflow.combining import combine
 
 
 def ngrams(words, n):
@@ -78,6 +77,8 @@ def test_a_combination_of_a_system_and_a_file_translates_as_it_was_scored(projec
     found = json.loads(cli("translate", both, project / "new", "--format", "json", "--nbest", 2).out)["translations"]
     assert found[0]["score"] >= found[1]["score"] and found[0]["tree"].startswith("(S (")
     assert found[0]["features"].keys() == made["weights"].keys()
+    alone, combined = mtpipe.compare(work, both)
+    assert combined["bleu"]["score"] == pytest.approx(made["test"]["bleu"]) and alone["bleu"]["p_value"] is None
     with pytest.raises(InputError, match="combines several systems"):
         mtpipe.SourceTagger.load(both)
     with pytest.raises(InputError, match="two or more"):
