@@ -1,9 +1,11 @@
-"""Defaults that depend on other sections: on whether the target has trees, and on what the corpora bring."""
+"""Defaults that depend on other sections: on the kind of grammar, on the trees that there are, and on what the corpora bring."""
 
 from typing import Any
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.settings.workflow import Settings
+
+_POPS_FOR_TREES = 400  # with fewer, tuning a string-to-tree system stalls
 
 
 def fitted_defaults(settings: Settings, origin: str, notes: list[str]) -> dict[str, Any]:
@@ -15,8 +17,8 @@ def fitted_defaults(settings: Settings, origin: str, notes: list[str]) -> dict[s
             raise InputError(f"{origin}: a {grammar.kind} grammar needs {settings.target} trees. {remedy}.")
         notes.append(f"There is no source of {settings.target} trees, so the grammar is Hiero. {remedy} for SAMT.")
         changes["grammar.kind"] = "hiero"
-    if "members" not in settings.align.model_fields_set and (changes or not grammar.needs_trees):
-        changes["align.members"] = ["hmm"]  # a system without trees is not made to parse for its aligner
+    if grammar.kind == "ghkm" and "pop_limit" not in settings.decode.model_fields_set:
+        changes["decode.pop_limit"] = _POPS_FOR_TREES
     has_tags = any(corpus.entities for corpus in settings.data.train)
     if has_tags and "entities" not in grammar.graft.model_fields_set:
         changes["grammar.graft.entities"] = True
