@@ -27,7 +27,7 @@ graft = { entities = true, modality = true }
 max_phrase_words = 1
 [variants]
 samt = {}
-phrase.decode.distortion_limit = 0
+phrase.decode.weights.lm = -9
 phrase.grammar = { kind = "phrase", graft = { entities = false, modality = false } }
 """
 READY = 'await until(() => all(".sentence").length);'
