@@ -52,10 +52,10 @@ def combine(
     """
     if not 1 <= nbest <= MOST_NBEST or workers < 1:
         raise InputError(f"Give --nbest from 1 to {MOST_NBEST}, and --workers of 1 or more.")
-    members = members_of(list(map(os.fspath, systems)), list(map(os.fspath, test_nbest)))
+    members = members_of(_names(systems), _names(test_nbest))
     first = next((member.system for member in members if member.system), None)
     tuning, testing = (
-        read_set(list(map(os.fspath, files)), name) if files else own_set(first, name)
+        read_set(_names(files), name) if files else own_set(first, name)
         for name, files in (("dev", dev), ("test", test))
     )
     if not tuning:
@@ -92,6 +92,10 @@ def combine(
     return header
 
 
+def _names(paths: Sequence[PathLike]) -> list[str]:
+    return [os.fspath(path) for path in paths]
+
+
 def _scoring(members: list[Member], first: System | None, target_lang: str) -> tuple[Evaluate, Tokenizer]:
     texts = {member.name: member.text_options() for member in members if member.model}
     kinds = {(options.source, options.target, options.tokenized): name for name, options in texts.items()}
@@ -122,7 +126,7 @@ def _tune(judge: Judge, lists: list[Lists], references: list[list[str]], brevity
     pool, is_risk = Pool.concatenate(pools), np.arange(len(judge.scales) + 1) < len(judge.scales)
     equal = np.where(is_risk, -1.0, 0)
     weights = max(equal, optimise(pool, equal, Tune(), 0, is_risk), key=pool.bleu)
-    scores = [*map(bleu, np.sum(alone, axis=0, dtype=np.float64)), pool.bleu(weights)]
+    scores = [*map(bleu, np.array(alone, np.float64).sum(axis=0)), pool.bleu(weights)]
     return weights / (-weights[is_risk].sum() or 1), [round(score, 2) for score in scores]
 
 

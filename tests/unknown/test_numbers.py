@@ -1,7 +1,9 @@
+import json
 import random
 
 import pytest
 
+import mtpipe
 from mtpipe.decode.lattice import PATH
 from mtpipe.model.lattices import segmentations
 from mtpipe.unknown.features import NUMBER_WEIGHTS
@@ -66,3 +68,16 @@ def test_a_number_reaches_the_decoder_with_the_scores_of_its_arcs(kind, tmp_path
     found = decoder.decode(encoder.offering(encoder.lattice(graph, tokens), offers), 1)
     assert [encoder.copies[word - 8] for word in found.words.row(0)] == ["3.5", "米"]
     assert [graph.words[arc] for arc in found.paths.row(0)] == ["三点", "五", "米"] and found.score[0] == 7
+
+
+def test_a_model_that_never_saw_them_translates_numbers_in_text_and_in_lattices(project):
+    mtpipe.export(project / "work", "model", model := project / "model")
+    options = model / "text" / "text.json"
+    options.write_text(json.dumps(json.loads(options.read_text()) | {"source": "zh"}))
+    lines, expected = ["三千四百五十六", "三点十五分", "百分之三点五", "४२"], ["3456", "3:15", "3.5", "42"]
+    for overrides in ([], ["decode.segmentations=true"]):
+        found = mtpipe.Translator.load(model, overrides).translate(lines)
+        assert all(one in text.replace(",", "") for one, text in zip(expected, found, strict=True)), found
+    lattice = "((('三点',0,1),),(('十五分',-0.1,1),('二十分',-30,1),),)"
+    (best,) = mtpipe.Translator.load(model, input="plf").nbest(lattice, 1)
+    assert (best.text, best.source, best.features[PATH]) == ("3:15", "三 点 十 五 分", pytest.approx(-0.1))

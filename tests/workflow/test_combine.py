@@ -71,7 +71,9 @@ def test_a_combination_of_a_system_and_a_file_translates_as_it_was_scored(projec
     for name in ("dev", "test"):
         options = "--nbest", 3, "--format", "json", "--set", "decode.weights.lm=0.2"
         (project / name).write_text(cli("translate", work, project / f"{name}.tr", *options).out, encoding="utf-8")
-    made = combine(work, project / "dev", output=both, test_nbest=[project / "test"], nbest=5, workers=2)
+    options = "--test-nbest", project / "test", "--nbest", 5, "--workers", 2
+    assert "test BLEU" in cli("combine", work, project / "dev", "-o", both, *options).out
+    made = json.loads((both / "combination.json").read_text(encoding="utf-8"))
     assert cli("translate", both, project / "test.tr").out == (both / "test.txt").read_text(encoding="utf-8")
     written(project / "new", ["Bir ev."])
     found = json.loads(cli("translate", both, project / "new", "--format", "json", "--nbest", 2).out)["translations"]
