@@ -163,17 +163,17 @@ class RuleBook:
         return test(self._view("labels")[self._view("label_offsets")[:-1]])
 
 
-def find_rules(model: str | os.PathLike[str], *, limit: int | None = None, **query: str | bool | None) -> list[Rule]:
-    """The first rules that `RuleBook(model).find(**query)` gives."""
-    return list(islice(RuleBook(model).find(**query), limit))  # type: ignore[arg-type]
+def find_rules(
+    model: str | os.PathLike[str], *, contains: bool = False, limit: int | None = None, **query: str
+) -> list[Rule]:
+    """The first rules that `RuleBook.find` gives for a `source`, `target`, `fragment` or `label`."""
+    return list(islice(RuleBook(model).find(contains=contains, **query), limit))
 
 
 def _tests(side: Side, words: Sequence[str]) -> list[Callable[[np.ndarray], Bools]]:
     """For each symbol of a side, which stored symbols it could be."""
-    ids = [
-        symbol if isinstance(symbol, Gap) else words.index(symbol) if symbol in words else len(words) for symbol in side
-    ]
-    return [np.signbit if isinstance(at, Gap) else partial(np.equal, at) for at in ids]
+    ids = {word: words.index(word) for word in side if word in words}
+    return [np.signbit if isinstance(one, Gap) else partial(np.equal, ids.get(one, len(words))) for one in side]
 
 
 def _matches(wanted: Side, side: Side, contains: bool) -> bool:
@@ -203,12 +203,12 @@ def _read_fragment(text: str) -> tuple[Side, Side]:
     for match in _IN_FRAGMENT.finditer(text):
         if match["open"] or match[0] in "()":
             parts.append(match[0])
+        elif match["label"]:
+            leaves.append(Gap(0, match["label"]))
+            parts.append(leaves[-1])
         else:
-            leaf = (
-                Gap(0, match["label"]) if match["label"] else json.loads(match["word"]) if match["word"] else match[0]
-            )
-            leaves.append(leaf)
-            parts.append(leaf if isinstance(leaf, Gap) else quoted(leaf))
+            leaves.append(word := json.loads(match["word"]) if match["word"] else match[0])
+            parts.append(quoted(word))
     opened = [part for part in parts if isinstance(part, str) and part.endswith("(")]
     if not leaves or "(" in opened or opened[:1] != parts[:1] or len(opened) != parts.count(")"):
         raise InputError(f'{text[:80]!r} is not a fragment. Write one as rules print: NP(DT("the") x0:NN).')
