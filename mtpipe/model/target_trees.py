@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from mtpipe.core.arrays import I64, offsets_of
 from mtpipe.decode.base import BaseDecoder, Hypotheses
 from mtpipe.decode.lattice import Lattice
 from mtpipe.grammar.ghkm.output import TreeBuilder
@@ -30,12 +29,12 @@ class TargetTrees:
         return self._builder.trees(found.first_rule, found.rules, found.written)
 
     def bracketed(self, found: Hypotheses, rank: int, words: list[str]) -> str:
-        (text,) = write_trees(self.trees(_taken(found, np.array([rank]))), pa.array([words], pa.list_(pa.string())))
+        (text,) = write_trees(self.trees(found.take(np.array([rank]))), pa.array([words], pa.list_(pa.string())))
         return text or f"({ROOT})"
 
     def reaches_top(self, found: Hypotheses, rank: int) -> bool:
         """Whether a derivation is one sentence, without glue."""
-        return bool(are_sentences(self.trees(_taken(found, np.array([rank]))))[0])
+        return bool(are_sentences(self.trees(found.take(np.array([rank]))))[0])
 
     def decode(self, decoder: BaseDecoder, weights: Mapping[str, float], lattice: Lattice, k: int) -> Hypotheses:
         if not self._model:
@@ -44,12 +43,4 @@ class TargetTrees:
         logs = self._model.score(self.trees(found), found.words)
         score = found.score + weights.get(FEATURE, 0) * logs
         found = found._replace(score=score, features=np.column_stack([found.features, logs.astype(np.float32)]))
-        return _taken(found, np.argsort(-score, kind="stable")[:k])
-
-
-def _taken(found: Hypotheses, ranks: I64) -> Hypotheses:
-    lengths = np.diff(found.first_rule)[ranks]
-    first = offsets_of(lengths)
-    steps = np.arange(first[-1]) + np.repeat(found.first_rule[ranks] - first[:-1], lengths)
-    by_step = (column[steps] for column in (found.rules, found.spans, found.written))
-    return Hypotheses(found.score[ranks], found.words.take(ranks), found.features[ranks], first, *by_step)
+        return found.take(np.argsort(-score, kind="stable")[:k])
