@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from mtpipe.grammar.formalisms.pairs import explain_pair as explain_pair
     from mtpipe.grammar.formalisms.steps import replay as replay
     from mtpipe.grammar.ghkm.derivation import minimal_derivation as minimal_derivation
+    from mtpipe.model.as_automata import decoding_forest as decoding_forest
+    from mtpipe.model.as_automata import grammar_transducer as grammar_transducer
     from mtpipe.model.export import export as export
     from mtpipe.model.export import read_rules as read_rules
     from mtpipe.model.lookup import Rule as Rule
@@ -55,6 +57,7 @@ _MODULES = {
     "grammar.formalisms.pairs": ("ParsedPair", "compare_formalisms", "explain_pair"),
     "grammar.formalisms.steps": ("replay",),
     "grammar.ghkm.derivation": ("minimal_derivation",),
+    "model.as_automata": ("decoding_forest", "grammar_transducer"),
     "model.export": ("export", "read_rules"),
     "model.lookup": ("Rule", "RuleBook", "find_rules"),
     "model.shares": ("Explanation",),

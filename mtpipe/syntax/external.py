@@ -102,9 +102,7 @@ def _settled(run: Run, sentences: int, last_answered: int) -> int:
 
 
 def _verdict(command: Sequence[str], run: Run, failed: int, parsed: int, dialect: Dialect) -> str:
-    how = run.fault or (
-        f"wrote {run.lines[0][:_QUOTED_BYTES]!r}" if run.lines else "wrote nothing"
-    )
+    how = run.fault or (f"wrote {run.lines[0][:_QUOTED_BYTES]!r}" if run.lines else "wrote nothing")
     said = f", and said {run.last_words!r}" if run.last_words else ""
     return (
         f"{dialect.section}.command ({shlex.join(command)}) gave no {dialect.what} for {failed:,} of "

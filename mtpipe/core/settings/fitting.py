@@ -1,4 +1,4 @@
-"""Defaults that depend on other sections: on the kind of grammar, on the trees that there are, and on what the corpora bring."""
+"""Defaults that depend on other sections: on the kind of grammar, on the trees, and on what the corpora bring."""
 
 from typing import Any
 
