@@ -87,10 +87,11 @@ def test_a_phrase_based_grammar_is_moses_two_tables(awkward, tmp_path):
     files = ([line.split("|||") for line in exported(system, w, tmp_path / w)] for w in ("grammar", "reordering"))
     for pair, fields, (*sides, orientations) in zip(table.itertuples(), *files, strict=True):
         assert sides == fields[:2] and fields[3].strip() == pair.links
-        target, source, joint = map(int, fields[4].split())
-        assert (target, source, joint) == (totals["target"][pair.target], totals["source"][pair.source], pair.count)
+        assert fields[4].split() == ["0", "0", str(pair.count)]
         scores, chances = (list(map(float, field.split())) for field in (fields[2], orientations))
-        assert [scores[0], scores[2]] == pytest.approx([joint / target, joint / source], rel=1e-5)
+        assert [scores[0], scores[2]] == pytest.approx(list(map(math.exp, (pair.given_target, pair.given_source))))
+        by_total = scores[0] * totals["target"][pair.target], scores[2] * totals["source"][pair.source]
+        assert by_total[0] == pytest.approx(by_total[1], rel=1e-5) and by_total[0] <= pair.count + 1e-3  # discounted
         assert [sum(chances[:3]), sum(chances[3:])] == pytest.approx([1, 1], rel=1e-5)
 
 

@@ -39,7 +39,8 @@ def total(model, history, words):
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        ({}, {}),
+        ({}, {"mono": [name for name in TEXTS if name.startswith("mono")]}),
+        ({"monolingual": False}, {}),
         ({"per_text": True}, {name: [name] for name in TEXTS}),
         ({"per_text": True, "max_texts": 2}, {"mono_1": ["mono_1"], "train_2": ["train_2"]}),
         (

@@ -8,7 +8,6 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -31,10 +30,7 @@ def _pairs(writer: RuleWriter, table: RuleTable) -> list[pa.Array | str]:
 
 
 def phrase_lines(writer: RuleWriter, table: RuleTable, features: Mapping[str, NDArray[Any]]) -> pa.Array:
-    columns, counts = table.columns, []
-    if "count" in columns:
-        totals = (columns["count"] / np.exp(columns[name].astype(float)) for name in ("given_target", "given_source"))
-        counts = [numbers(" ", np.rint(count).astype(np.int64)) for count in (*totals, columns["count"])]
+    counts = [numbers(" 0 0 ", table.columns["count"])] if "count" in table.columns else []
     scores, links = exponentials(features.values()), link_text(table.rules.links)
     return concatenated(*_pairs(writer, table), *scores, " ||| ", links, " |||", *counts)
 
