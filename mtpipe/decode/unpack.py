@@ -24,7 +24,7 @@ def _best_mismatches(chart: Chart, loaded: Options, rule: Record, arc: Record) -
     for k in range(arc.gaps):
         item, label = chart.items[chart.tails[arc.first_tail + k]], loaded.labels[rule.first_label + 1 + k]
         as_match, as_mismatch = gap_scores(chart, loaded.options[arc.option], item, label)
-        mismatched |= (as_mismatch > as_match) << k
+        mismatched |= int(as_mismatch > as_match) << k
     return mismatched
 
 

@@ -71,7 +71,8 @@ def take_apart(translator: Translator, book: RuleBook, sentence: str) -> Explana
         kept = np.flatnonzero(~is_glue)
         steps, spelt = steps._replace(spans=steps.spans + first), model.spell(words.tolist(), decoded.batch)
         for row, fields in zip(rows[kept], _applied(book, steps, kept, read, spelt), strict=True):
-            rules.append(AppliedRule(*weighed(row), *fields))
+            score, features = weighed(row)
+            rules.append(AppliedRule(score, features, *fields))
         first += len(piece.first_word) - 1
     return Explanation(
         read.tokens, translator.describe(decoded)[0], rules, Share(*weighed(glue)), Share(*weighed(rest))

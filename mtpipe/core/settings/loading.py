@@ -120,7 +120,7 @@ def read_toml(path: Path) -> tuple[dict[str, Any], str]:
 
 
 def load_workflow(path: Path, overrides: Overrides = ()) -> Workflow:
-    changes, notes = parse_overrides(overrides), []
+    changes, notes = parse_overrides(overrides), list[str]()
     written, text = read_toml(path)
     document, origin = overridden(written, changes), f"{path} (with --set)" if changes else str(path)
     experiment = validated(Experiment, {k: document.pop(k) for k in Experiment.model_fields if k in document}, origin)

@@ -104,7 +104,7 @@ def parts_of(tree: Part) -> list[Part]:
 
 def _summed(rules: Counter[tuple[Fragment, Fragment, bool]]) -> RuleCounts:
     target, source = (
-        Counter(isinstance(part, str) for rule in rules for part in parts_of(rule[side])) for side in (0, 1)
+        Counter(isinstance(part, str) for rule in rules for part in parts_of(rule[:2][side])) for side in (0, 1)
     )
     sizes = (count / len(rules) for count in (target[False], target[True], source[True]))
     return RuleCounts(rules.total(), len(rules), sum(rule[2] for rule in rules), [*rules.values()].count(1), *sizes)
