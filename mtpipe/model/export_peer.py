@@ -31,6 +31,7 @@ from mtpipe.model.destination import new_folder, write_file
 from mtpipe.model.files import StoredModel
 from mtpipe.model.lm_spelling import arpa_for, lm_spelling
 from mtpipe.model.stored_rules import StoredRules
+from mtpipe.model.weights import with_lms_folded
 from mtpipe.unknown.features import WEIGHTS as OFFERED
 
 log = logging.getLogger(__name__)
@@ -73,7 +74,7 @@ def _family(feature: str) -> str:
 
 def shared_weights(weights: Mapping[str, float], features: list[str]) -> Weights:
     """The weights that other toolkits have a feature for. Names the rest."""
-    shared = Weights.of(weights, features)
+    shared = Weights.of(with_lms_folded(weights), features)
     if lost := dict.fromkeys(_family(name) for name in weights if name not in shared.by_name()):
         log.warning("Left out, as the toolkit has nothing like them: %s.", ", ".join(lost))
     return shared

@@ -13,7 +13,7 @@ from mtpipe.grammar.formats.columns import BLOCK_LINES
 from mtpipe.grammar.matching import ANY_SPAN, IndexedText
 from mtpipe.grammar.rules import RuleTable, read_row_groups
 from mtpipe.text.pipeline import TextPipeline
-from mtpipe.text.reading import read_lines
+from mtpipe.text.plf import read_filter
 from mtpipe.text.vocabulary import encode, read_words
 
 
@@ -54,5 +54,5 @@ class StoredRules(NamedTuple):
 
 def read_input(system: System, path: str) -> pa.ListArray:
     """A file's lines as the model's tokens."""
-    lines = list(read_lines(path, system.record["settings"]["data"]["encoding"]))
+    lines = read_filter(path, system.record["settings"]["data"]["encoding"])
     return TextPipeline.load(system.artifact("prepare").path / "text").source_tokens(lines)

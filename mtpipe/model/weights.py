@@ -1,7 +1,7 @@
 """The weights that tuning starts from, and that a system without a dev set keeps."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from mtpipe.core.errors import InputError
 from mtpipe.decode.base import MISMATCHES
@@ -103,6 +103,12 @@ def default_weights(names: list[str]) -> dict[str, float]:
     return {name: defaults.get(name, 0.0) for name in names}
 
 
+def with_lms_folded(weights: Mapping[str, float], kept: Collection[str] = ()) -> dict[str, float]:
+    """The main model takes over the weights of the further word models that are not kept."""
+    lost = [name for name in weights if name.startswith("lm_") and name not in (*kept, "lm_unknown", "lm_class")]
+    return dict(weights) | ({"lm": sum(weights[name] for name in ("lm", *lost))} if lost else {})
+
+
 def complete_weights(names: list[str], tuned: Mapping[str, float], given: Mapping[str, float]) -> dict[str, float]:
     """A weight for each feature: the user's, else the tuned one, else the default."""
     for name in given.keys() - {*names, PATH}:  # one workflow may translate both text and lattices
@@ -111,7 +117,7 @@ def complete_weights(names: list[str], tuned: Mapping[str, float], given: Mappin
     for name in MISMATCHES:
         if given.get(name, 0) > 0:
             raise InputError(f"decode.weights.{name} is a cost. Make it 0 or less.")
-    defaults = default_weights(names)
+    defaults, tuned = default_weights(names), with_lms_folded(tuned, names)
     if PATH in defaults:  # a model that was tuned on text has its own scale
-        defaults[PATH] *= abs(tuned.get("lm", 1))
+        defaults[PATH] *= abs(with_lms_folded(tuned).get("lm", 1))
     return {name: given.get(name, tuned.get(name, default)) for name, default in defaults.items()}

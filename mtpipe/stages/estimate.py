@@ -25,7 +25,7 @@ from mtpipe.stages.rule_shuffle import RuleShare, shares_of
 from mtpipe.syntax.labellers import are_simple
 from mtpipe.syntax.trees import ROOT
 from mtpipe.text.pipeline import TextPipeline
-from mtpipe.text.reading import read_lines
+from mtpipe.text.plf import read_filter
 from mtpipe.text.vocabulary import encode, read_words
 
 LABELS_SHOWN = 12
@@ -49,7 +49,7 @@ def run(job: Job) -> Summary:
 
 
 def _read_filter(out: Path, files: tuple[str, ...], encoding: str, inputs: dict[str, Path]) -> None:
-    lines = [line for file in files for line in read_lines(file, encoding)]
+    lines = [line for file in files for line in read_filter(file, encoding)]
     tokens = TextPipeline.load(inputs["prepare/text"]).source_tokens(lines)
     words = read_words(inputs["prepare/vocab"] / "source.parquet")
     np.savez(out / SCRATCH / "filter.npz", *encode(tokens, words), len(words))

@@ -11,7 +11,7 @@ import numpy as np
 
 from mtpipe.core.errors import InputError
 from mtpipe.text.graphs import WordGraph
-from mtpipe.text.reading import MAX_LINE
+from mtpipe.text.reading import MAX_LINE, read_lines
 
 MOST_ARCS = 50_000
 MOST_SCORE = 1e6  # either way; the search adds scores in single precision
@@ -26,6 +26,13 @@ _NODE = rf"\((?:{_MARK}(?:,{_MARK})*+,?)?\)"
 _SKELETON = re.compile(rf"\((?:{_NODE}(?:,{_NODE})*+,?)?\)")
 _STRAY = re.compile(r"[^(),\s]")
 _ESCAPE = re.compile(r"\\(.)")
+
+
+def read_filter(path: str, encoding: str) -> list[str]:
+    """The lines that a grammar is to be filtered to."""
+    if is_plf(path):
+        raise InputError(f"{path}: a grammar cannot be filtered to lattices. Give plain text, or no filter.")
+    return list(read_lines(path, encoding))
 
 
 def is_plf(path: object) -> bool:
