@@ -45,7 +45,7 @@ def grammar_files(given: Given) -> list[Path]:
 
 def decode_settings(given: Given) -> dict[str, Any]:
     copies = {} if read_glue(given).copy is None else {"pass_through": "all"}
-    return given.decode() | {"unknown": "copy"} | copies
+    return given.decode() | {"unknown": "copy", "numbers": False} | copies
 
 
 def converted(config: Path) -> Path:

@@ -101,9 +101,9 @@ def _members(name: str) -> list[Member]:
     path, chosen = System.split(name)
     if Path(name).is_file() and Path(name).suffix not in (".ini", ".config"):
         return [Member(name, files={"dev": name})]
-    if not Path(path).exists():
-        raise InputError(f"{path} does not exist. Give a work directory, an exported model or an n-best file.")
-    if not (Path(path).is_dir() and (workdir := WorkDir.at(path)).exists()):
+    if Path(path).is_file() or not (workdir := WorkDir.at(path)).exists():
+        if not Path(path).exists():
+            raise InputError(f"{path} does not exist. Give a work directory, an exported model or an n-best file.")
         return [Member(name, str(Path(name).absolute()))]
     variants: dict[str, str] = {}
     for run in [chosen] if chosen else workdir.record()["systems"]:

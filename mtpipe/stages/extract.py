@@ -63,7 +63,7 @@ def run(job: Job) -> Summary:
         "labelled": labelled,
         "labels": labels,
         "kind": plan.grammar.kind,
-        "aligners": len(_link_folders(plan)),
+        "aligners": len(link_folders(plan.inputs["align"])),
     }
     job.call(write_index, found, plan.buckets)
     job.call(_gather, plan, header)
@@ -101,14 +101,14 @@ def _labels(shard: str, plan: Plan) -> I32:
     return ids.take(np.load(own.with_name(f"{shard}.npy")))
 
 
-def _link_folders(plan: Plan) -> list[Path]:
+def link_folders(aligned: Path) -> list[Path]:
     """Of the aligners whose rules are pooled, or else of the one alignment."""
-    return sorted(plan.inputs["align"].glob("members/*")) or [plan.inputs["align"]]
+    return sorted(aligned.glob("members/*")) or [aligned]
 
 
 def _extract(out: Path, shard: str, plan: Plan) -> dict[str, Any]:
     pairs, labels, samples = Pairs.read(plan.inputs["prepare/pairs"] / shard), _labels(shard, plan), []
-    members = [read_links(folder / shard) for folder in _link_folders(plan)]
+    members = [read_links(folder / shard) for folder in link_folders(plan.inputs["align"])]
     linked = pa.concat_tables(count_links(pairs, links) for links in members)
     pq.write_table(linked, made(out / SCRATCH / "links" / shard))
     extract, trees = kind_named(plan.grammar.kind).extract, partial(_trees, shard, plan)

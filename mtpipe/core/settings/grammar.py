@@ -60,11 +60,7 @@ class Pruning(Section):
     filter_to: tuple[InputFile, ...] = Field((), description="Keep only rules that can apply to these source texts.")
 
 
-_BOTH: dict[str, Any] = {
-    "graft": {"entities": False, "modality": False},
-    "ghkm": MOSES_GHKM,
-    "features": _PLAIN_FEATURES,
-}
+_BOTH: dict[str, Any] = {"ghkm": MOSES_GHKM, "features": _PLAIN_FEATURES}
 _MOSES = {
     "max_span": 10,
     "max_gaps": 2,
