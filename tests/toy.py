@@ -1,4 +1,4 @@
-"""Small grammars and language models, written out by hand or drawn at random."""
+"""Small grammars and language models, written out or drawn at random."""
 
 from collections import Counter
 from pathlib import Path

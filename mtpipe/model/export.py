@@ -25,7 +25,7 @@ from mtpipe.model import export_corpus
 from mtpipe.model.destination import new_folder, write_file
 from mtpipe.model.export_peer import ARPA, TOOLKITS, export_model, is_phrase_based, shared_weights, writer_for
 from mtpipe.model.files import HEADER, ModelFiles, StoredModel, in_workdir
-from mtpipe.model.lm_spelling import arpa_for
+from mtpipe.model.lm_spelling import MORE, arpa_for
 from mtpipe.model.packing import pack, write_tables
 from mtpipe.model.stored_rules import StoredRules, read_input
 
@@ -36,7 +36,6 @@ log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
 What = Literal["model", "grammar", "reordering", "alignments", "trees", "lm", "weights"]
-_FURTHER_LMS = "more"
 _TAKEN_BY = {
     "--format": ("model", "grammar", "reordering", "lm", "weights"),
     "--filter": ("model", "grammar", "reordering"),
@@ -136,8 +135,8 @@ def _own_model(system: System, output: Path, text: pa.ListArray | None) -> None:
         shutil.copytree(model.files.text, copy.text)
         shutil.copytree(model.files.vocab, copy.vocab)
         shutil.copyfile(model.files.lm, copy.lm)
-        if (further := model.files.lm.with_name(_FURTHER_LMS)).is_dir():
-            shutil.copytree(further, copy.lm.with_name(_FURTHER_LMS))
+        if (further := model.files.lm.with_name(MORE)).is_dir():
+            shutil.copytree(further, copy.lm.with_name(MORE))
         if text is None:
             shutil.copytree(model.files.grammar, copy.grammar, ignore=shutil.ignore_patterns(MANIFEST))
         else:
@@ -181,7 +180,7 @@ def _reordering(stored: StoredRules, toolkit: Toolkit | None, text: pa.ListArray
 def _lm(system: System, toolkit: Toolkit | None) -> Iterator[bytes]:
     folder = system.artifact("lm").path
     path = folder / ARPA
-    if (folder / _FURTHER_LMS).is_dir():
+    if (folder / MORE).is_dir():
         log.warning("This is the main language model. The further ones go only with `export model`.")
     if not path.exists():
         path = ModelFiles.exported(folder).lm

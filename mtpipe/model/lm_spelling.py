@@ -14,6 +14,7 @@ from mtpipe.grammar.formats.columns import as_bytes, joined, line_blocks
 from mtpipe.grammar.formats.spelling import Toolkit, may_change, read_word, respelled, write_word
 from mtpipe.lm.model import LanguageModel
 
+MORE = "more"  # the folder of further models, beside the main one
 _FILE = "spelling.json"  # beside the vocabularies of a model that came from another toolkit
 _SYMBOL = re.compile(r"(\\*)<(s|/s|unk|UNK)>")  # see lm.bridge.spell
 
@@ -44,7 +45,7 @@ def open_lm(path: Path, vocab: Path, words: pa.Array, further: bool = True) -> L
     respell = lm_spelling(vocab)
     if respell:
         return _RespellingModel(path, words, respell)
-    return LanguageModel(path, words, sorted((path.parent / "more").glob("*.binary")) if further else ())
+    return LanguageModel(path, words, sorted((path.parent / MORE).glob("*.binary")) if further else ())
 
 
 def arpa_for(toolkit: Toolkit, arpa: Path, vocab: Path) -> Iterator[bytes]:

@@ -17,11 +17,12 @@ from mtpipe.lm import classes, kneser_ney
 from mtpipe.lm.binary import count_unigrams
 from mtpipe.lm.given import take_in
 from mtpipe.lm.model import LanguageModel
+from mtpipe.model.lm_spelling import MORE
 from mtpipe.stages.batches import Numbered, read_sides
 from mtpipe.stages.job import Job, Summary
 from mtpipe.stages.lm_estimate import Text, estimate, read_vocabulary
 
-ARPA, BINARY, MORE, CLASSES = "lm.arpa", "lm.binary", "more", "classes.parquet"
+ARPA, BINARY, CLASSES = "lm.arpa", "lm.binary", "classes.parquet"
 
 
 def run(job: Job) -> Summary:

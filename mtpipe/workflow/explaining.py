@@ -27,6 +27,7 @@ from mtpipe.model.rule_rows import rules_at
 from mtpipe.model.shares import Explanation, take_apart
 from mtpipe.model.training import TrainingLine, TrainingText
 from mtpipe.model.translator import Translator
+from mtpipe.stages.extract import link_folders
 from mtpipe.stages.parse import target_side
 from mtpipe.syntax.labellers import TargetSide, grafted
 from mtpipe.syntax.trees import Trees
@@ -135,7 +136,7 @@ class _Search:
         aligned = self._system.artifact("align").path
         inputs = {f"prepare/{part}": self.text.folder / part for part in ("pairs", "vocab", "supertags", "entities")}
         target = target_side(inputs | {"parse": self._system.artifact("parse").path}, shard.name)
-        members = [read_links(folder / shard.name) for folder in sorted(aligned.glob("members/*")) or [aligned]]
+        members = [read_links(folder / shard.name) for folder in link_folders(aligned)]
         return partial(self._given_by, pairs, members, target, target.trees.to_arrow())
 
     def _given_by(
