@@ -113,7 +113,7 @@ def main() -> None:
     options.add_argument("--tiburon", metavar="CLASSPATH", help="absolute")
     options.add_argument("--rules", type=int, default=100_000)
     options.add_argument("--only", nargs="+", choices=TASKS, default=list(TASKS))
-    options.add_argument("--timeout", type=int, default=1800, help="seconds for each run of Tiburon")
+    options.add_argument("--limit", type=int, default=600, help="CPU seconds, after which Tiburon is stopped")
     arguments = options.parse_args()
     for _, task, folder in _tasks(arguments.only, 400):  # so that no kernel is compiled while it is timed
         timed(*MTPIPE, "automata", *task.ours.split(), cwd=folder)
@@ -121,9 +121,11 @@ def main() -> None:
         ours, peers, note = timed(*MTPIPE, "automata", *task.ours.split(), cwd=folder), {}, ""
         if arguments.tiburon:
             java = "java", "-XX:+UseSerialGC", "-Xmx3g", "-Xss256m", "-cp", arguments.tiburon, "edu.isi.tiburon.Tiburon"
-            theirs = timed("timeout", arguments.timeout, *java, *task.theirs.split(), cwd=folder)
-            agree = _agree(name, ours.output, theirs.output)
-            peers, note = {"Tiburon": theirs.cpu_s}, "same weights" if agree else "OTHER WEIGHTS"
+            limited = f'ulimit -t {arguments.limit}; "$@" || [ $? -gt 128 ]'  # a signal ends it at the limit
+            theirs = timed("sh", "-c", limited, "sh", *java, *task.theirs.split(), cwd=folder)
+            peers, note = {"Tiburon": theirs.cpu_s}, "Tiburon was stopped unfinished"
+            if theirs.cpu_s < arguments.limit - 1:
+                note = "same weights" if _agree(name, ours.output, theirs.output) else "OTHER WEIGHTS"
         print_row(f"{name}, {len(next(iter(task.files.values()))) - 1:,} rules", ours.cpu_s, peers, note)
 
 
