@@ -10,6 +10,7 @@ from mtpipe.unknown.features import NUMBER_WEIGHTS
 from mtpipe.unknown.features import WEIGHTS as _FOR_OFFERS
 
 _FURTHER_SHARE = 0.3
+_CLASS_SHARE = 0.5  # a word's class costs roughly this share of what the word does
 # Rounded from what tuning gives on the dev sets of Urdu and Japanese.
 _DEFAULTS = {
     "lm": 1.0,
@@ -104,9 +105,10 @@ def default_weights(names: list[str]) -> dict[str, float]:
 
 
 def with_lms_folded(weights: Mapping[str, float], kept: Collection[str] = ()) -> dict[str, float]:
-    """The main model takes over the weights of the further word models that are not kept."""
-    lost = [name for name in weights if name.startswith("lm_") and name not in (*kept, "lm_unknown", "lm_class")]
-    return dict(weights) | ({"lm": sum(weights[name] for name in ("lm", *lost))} if lost else {})
+    """The main model takes over the weights of the further models that are not kept, so that length stays right."""
+    lost = [name for name in weights if name.startswith("lm_") and name not in (*kept, "lm_unknown")]
+    total = sum(weights[name] * (_CLASS_SHARE if name == "lm_class" else 1) for name in lost)
+    return dict(weights) | ({"lm": weights["lm"] + total} if lost else {})
 
 
 def complete_weights(names: list[str], tuned: Mapping[str, float], given: Mapping[str, float]) -> dict[str, float]:

@@ -23,6 +23,7 @@ from mtpipe.stages.job import Job, Summary
 from mtpipe.stages.lm_estimate import Text, estimate, read_vocabulary
 
 ARPA, BINARY, CLASSES = "lm.arpa", "lm.binary", "classes.parquet"
+_CLASSES, _WORDS_FOR_CLASSES = 200, 100_000  # less text gives too few words to cluster
 
 
 def run(job: Job) -> Summary:
@@ -43,8 +44,9 @@ def run(job: Job) -> Summary:
         summary = estimate(job, everything, settings.order, BINARY, ARPA)
         _warn_of_fallback(summary["discounts"])
     further = {name: (text, settings.order) for name, text in parts.items()}
-    if settings.classes:
-        further[CLASS_MODEL] = _in_classes(job, everything), settings.class_order
+    by_default = 0 if settings.file or everything.words < _WORDS_FOR_CLASSES else _CLASSES
+    if count := by_default if settings.classes is None else settings.classes:
+        further[CLASS_MODEL] = _in_classes(job, everything, count), settings.class_order
     more = {name: estimate(job, text, order, f"{MORE}/{name}.binary") for name, (text, order) in further.items()}
     job.map(_map_words, more, job.output, vocabularies)
     return summary | ({MORE: more} if more else {})
@@ -85,9 +87,9 @@ def _parts(folders: dict[str, Path], vocabularies: list[Path], settings: Lm) -> 
     return parts
 
 
-def _in_classes(job: Job, text: Text) -> Text:
+def _in_classes(job: Job, text: Text, count: int) -> Text:
     job.map(_count_bigrams, enumerate(text.batches))
-    job.call(_cluster, job.output / SCRATCH, len(text.batches), text.vocabularies, job.settings.lm.classes)
+    job.call(_cluster, job.output / SCRATCH, len(text.batches), text.vocabularies, count)
     scratch = job.output / SCRATCH
     return text._replace(vocabularies=[scratch / "classes.parquet"], classes=scratch / "classes.npy")
 

@@ -34,7 +34,7 @@ _LETTER_SYSTEM = {  # a grammar without gaps, so that letters keep their order
     "align": {"members": ["hmm"], "stem_length": 0},
     "grammar": {"kind": "hiero", "max_gaps": 0, "max_span": 6, "max_phrase_words": 4, "top_rules": 20}
     | {"features": ["sides", "unaligned", "gaps", "unlabelled", "labels"]},
-    "lm": {"order": 6, "monolingual": False},
+    "lm": {"order": 6, "monolingual": False, "classes": 0},
     "unknown": {"transliterate": False, "relatives": False},
 }
 

@@ -22,7 +22,12 @@ class Lm(Section):
     groups: dict[str, tuple[str, ...]] = Field(
         {}, description='Add a model of each named group of texts, as in `{ news = ["train_2", "mono_1"] }`.'
     )
-    classes: int = Field(0, ge=0, le=2000, description="Add a model over so many word classes; 0 for none.")
+    classes: int | None = Field(
+        None,
+        ge=0,
+        le=2000,
+        description="Add a model over so many word classes. By default 200, but 0 with `file` or under 100,000 words.",
+    )
     class_order: int = Field(6, description="The length of that model's longest n-grams, from 2 to 6.")
 
     @field_validator("groups")
