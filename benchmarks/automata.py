@@ -124,7 +124,7 @@ def main() -> None:
             limited = f'ulimit -t {arguments.limit}; "$@" || [ $? -gt 128 ]'  # a signal ends it at the limit
             theirs = timed("sh", "-c", limited, "sh", *java, *task.theirs.split(), cwd=folder)
             peers, note = {"Tiburon": theirs.cpu_s}, "Tiburon was stopped unfinished"
-            if theirs.cpu_s < arguments.limit - 1:
+            if theirs.cpu_s < 0.9 * arguments.limit:  # the limit and this count of seconds differ a little
                 note = "same weights" if _agree(name, ours.output, theirs.output) else "OTHER WEIGHTS"
         print_row(f"{name}, {len(next(iter(task.files.values()))) - 1:,} rules", ours.cpu_s, peers, note)
 
