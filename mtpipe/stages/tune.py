@@ -27,7 +27,8 @@ from mtpipe.tune import optimise
 from mtpipe.tune.pool import Pool
 
 Weights = dict[str, float]
-EFFORTS = (0.25, 0.25, 0.25, 0.5)  # shares of the pop limit, by round: weights need less search than translations
+ROUGH_ROUNDS, ROUGH_EFFORT = 3, 0.25  # the first weights are far off, so a share of the pop limit will do
+MANY_WORDS = 10_000  # a larger dev set is decoded with half the pop limit, to save time
 STRIDES = (0.35, 0.7, 0.7, 1)  # shares of the way to the optimised weights: a small pool leads them too far
 LEAST_GAIN = 0.05  # of BLEU, for a round to count as a rise
 
@@ -35,6 +36,7 @@ LEAST_GAIN = 0.05  # of BLEU, for a round to count as a rise
 class Round(NamedTuple):
     number: int
     weights: Weights
+    effort: float
     settings: Tune
     brevity: Brevity
     scratch: Path
@@ -48,9 +50,17 @@ def run(job: Job) -> Summary:
     model, settings, shards = model_of(job), job.settings.tune, shards_of(job.inputs["prepare/dev"])
     tried = [job.call(_starting_weights, model)]
     scores: list[float] = []
-    last_rise = 0
+    effort, last_rise = settings.effort or (0.5 if sum(job.map(_count_words, shards, model)) > MANY_WORDS else 1), 0
     for number in range(settings.rounds if shards else 0):
-        now = Round(number, tried[-1], settings, job.settings.evaluate.brevity, job.output / SCRATCH)
+        rough = number < min(ROUGH_ROUNDS, settings.rounds - 1)
+        now = Round(
+            number,
+            tried[-1],
+            min(effort, ROUGH_EFFORT) if rough else effort,
+            settings,
+            job.settings.evaluate.brevity,
+            job.output / SCRATCH,
+        )
         score = bleu(np.sum(job.map(_decode, shards, model, now), axis=0))
         logging.getLogger(__name__).info("tune: round %d, dev BLEU %.2f", number + 1, score)
         if scores and score >= max(scores) + LEAST_GAIN:
@@ -82,11 +92,14 @@ def _encoded(shard: Shard, model: Model) -> tuple[Batch, _References]:
     return loaded.encode(shard.inputs()), _References(tokens, first)
 
 
+def _count_words(out: Path, shard: Shard, model: Model) -> int:
+    return sum(len(piece.words) for line in _encoded(shard, model)[0].lines for piece in line)
+
+
 def _decode(out: Path, shard: Shard, model: Model, now: Round) -> list[float]:
     """Adds this round's k-best lists to the shard's pool, and returns the statistics of their best translations."""
     loaded, (batch, references) = opened(model), _encoded(shard, model)
-    effort = EFFORTS[-1 if now.number + 1 == now.settings.rounds else min(now.number, len(EFFORTS) - 1)]
-    lists = [loaded.decode(pieces, now.weights, now.settings.nbest, effort) for pieces in batch.lines]
+    lists = [loaded.decode(pieces, now.weights, now.settings.nbest, now.effort) for pieces in batch.lines]
     offsets = offsets_of(np.array([len(found.score) for found in lists]))
     statistics = _statistics(lists, references, loaded, batch, now)
     pool = Pool(offsets, np.concatenate([found.features for found in lists]), statistics)

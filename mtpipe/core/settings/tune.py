@@ -11,6 +11,12 @@ class Tune(Section):
     method: Literal["mira", "mert"] = Field("mira", description="The optimiser: batch k-best MIRA, or MERT.")
     seed: int = Field(0, ge=0, description="Seeds MIRA's order of sentences, and MERT's directions and restarts.")
     rounds: int = Field(10, ge=1, description="The most rounds of decoding the dev set and optimising.")
+    effort: float | None = Field(
+        None,
+        gt=0,
+        le=1,
+        description="The share of the pop limit after round 3. By default 1, or 0.5 for over 10,000 words of dev.",
+    )
     patience: int = Field(3, ge=1, description="Stop after this many rounds without a better dev BLEU.")
     nbest: int = Field(100, ge=2, description="How many translations of each dev sentence a round adds to the pool.")
     lowercase: bool = Field(True, description="Tune for BLEU that ignores case.")
