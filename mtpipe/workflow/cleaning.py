@@ -30,8 +30,8 @@ def clean(workdir: PathLike, *, remove: bool = False) -> list[Unneeded]:
         for stage in NAMES:
             folder = directory.path / "artifacts" / stage
             for name in _unneeded(folder, stage, systems):
-                if sizes := files.sizes_in(folder / name):  # some stores still list a folder that has been emptied
-                    found.append(Unneeded(f"artifacts/{stage}/{name}", sum(sizes.values())))
+                if size := sum(files.sizes_in(folder / name).values()):  # some stores list an emptied folder as a file
+                    found.append(Unneeded(f"artifacts/{stage}/{name}", size))
                 if remove:
                     files.remove(folder / name)
     return found
