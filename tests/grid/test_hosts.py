@@ -90,14 +90,16 @@ def test_translating_on_a_profile(sshd, project, cli, tmp_path):
     assert not list(tmp_path.glob("home/mtpipe/cluster/*/*"))
 
 
-def test_tasks_do_not_wait_for_a_grid_that_has_failed(sshd, tmp_path):
+def test_tasks_do_not_wait_for_a_grid_that_has_failed(sshd, tmp_path, caplog):
     def end_the_job():
         psutil.Process().parent().parent().terminate()
         time.sleep(60)
 
+    caplog.set_level("INFO", "mtpipe")
     once = f"mkdir {tmp_path}/once || {{ echo the node is broken; exit; }}"
     profile = resolve_cluster(hosts(tmp_path, sshd, setup=[once]), None)
     with pytest.raises(mtpipe.MtpipeError, match="the node is broken"), connect(profile, tries=1) as client:
+        wait_for(lambda: "has started" in caplog.text, 60)  # a job that ends unseen counts as one that never came
         client.submit(end_the_job).result()
 
 
