@@ -73,3 +73,9 @@ def wait_for(condition, seconds=300):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
     return value
+
+
+def either(one, other):
+    """A lattice in PLF that has, at each place, one line's word, the other's, or none."""
+    nodes = zip(one.split(), other.split(), strict=False)
+    return repr(tuple(((first, -0.1, 1), (second, -0.7, 1), ("*EPS*", -9, 1)) for first, second in nodes))

@@ -25,6 +25,7 @@ from mtpipe.model import export_corpus
 from mtpipe.model.destination import new_folder, write_file
 from mtpipe.model.export_peer import ARPA, TOOLKITS, export_model, is_phrase_based, shared_weights, writer_for
 from mtpipe.model.files import HEADER, ModelFiles, StoredModel, in_workdir
+from mtpipe.model.filtering import Filter
 from mtpipe.model.lm_spelling import MORE, arpa_for
 from mtpipe.model.packing import pack, write_tables
 from mtpipe.model.stored_rules import StoredRules, read_input
@@ -54,8 +55,8 @@ def export(
 ) -> None:
     """Writes one result of the last run in WORKDIR or WORKDIR:VARIANT. A model is a folder; the others are files.
 
-    `format` names the toolkit that is to read it, `filter` is a source text that the rules must apply to, and
-    `one_score` gives each rule of another toolkit's model just the weighted sum of its features.
+    `format` names the toolkit that is to read it, `filter` is a file of text or lattices that the rules must
+    apply to, and `one_score` gives each rule of another toolkit's model just the weighted sum of its features.
     """
     _check_options(what, format, filter, one_score)
     if not isinstance(place := location(output), Path):
@@ -128,7 +129,7 @@ def _tuned(system: System) -> StoredModel:
     return model._replace(weights=model.weights | given)
 
 
-def _own_model(system: System, output: Path, text: pa.ListArray | None) -> None:
+def _own_model(system: System, output: Path, text: Filter | None) -> None:
     model = _tuned(system)
     with new_folder(output) as folder:
         copy = ModelFiles.exported(folder)
@@ -149,7 +150,7 @@ def _own_model(system: System, output: Path, text: pa.ListArray | None) -> None:
         write_json(folder / HEADER, {"format": FORMAT, "weights": model.weights, "decode": model.decode})
 
 
-def _grammar(stored: StoredRules, toolkit: Toolkit | None, text: pa.ListArray | None) -> Iterator[bytes]:
+def _grammar(stored: StoredRules, toolkit: Toolkit | None, text: Filter | None) -> Iterator[bytes]:
     phrases = is_phrase_based(stored)
     toolkit = toolkit or ("moses" if phrases else "cdec")
     writer, names = RuleWriter.escaping(toolkit, stored.source, stored.target, stored.labels), stored.features
@@ -166,7 +167,7 @@ def _grammar(stored: StoredRules, toolkit: Toolkit | None, text: pa.ListArray | 
             yield as_bytes(writer.lines(table.rules, features, table.columns.get("count")))
 
 
-def _reordering(stored: StoredRules, toolkit: Toolkit | None, text: pa.ListArray | None) -> Iterator[bytes]:
+def _reordering(stored: StoredRules, toolkit: Toolkit | None, text: Filter | None) -> Iterator[bytes]:
     if not is_phrase_based(stored):
         raise InputError(
             "Only a phrase-based system has a reordering table. Run the workflow with grammar.kind=phrase."
@@ -197,4 +198,4 @@ def _weights(system: System, toolkit: Toolkit | None) -> list[str]:
     if not toolkit:
         return named_lines(weights)
     stored = StoredRules.of(system)
-    return list(writer_for(toolkit, stored).weight_lines(shared_weights(weights, stored.features)))
+    return list(writer_for(toolkit, stored).weight_lines(shared_weights(weights, stored.features, toolkit)))

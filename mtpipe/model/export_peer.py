@@ -2,9 +2,11 @@
 
 import logging
 import re
+import shlex
 import shutil
 from collections.abc import Mapping
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
@@ -18,6 +20,7 @@ from mtpipe.core.errors import InputError
 from mtpipe.core.files import read_json
 from mtpipe.core.settings.decode import Decode
 from mtpipe.core.workdir import System
+from mtpipe.decode.lattice import PATH
 from mtpipe.grammar.formats import cdec, joshua, moses, moses_phrase
 from mtpipe.grammar.formats.columns import as_bytes, joined
 from mtpipe.grammar.formats.exported import GRAMMAR, LM, Exported, Weights
@@ -29,9 +32,11 @@ from mtpipe.grammar.rules import RuleTable
 from mtpipe.lm.bridge import build_binary, open_model, spell
 from mtpipe.model.destination import new_folder, write_file
 from mtpipe.model.files import StoredModel
+from mtpipe.model.filtering import Filter
 from mtpipe.model.lm_spelling import arpa_for, lm_spelling
 from mtpipe.model.stored_rules import StoredRules
-from mtpipe.model.weights import with_lms_folded
+from mtpipe.model.weights import lattice_weight, with_lms_folded
+from mtpipe.text.plf import write_plf
 from mtpipe.unknown.features import WEIGHTS as OFFERED
 
 log = logging.getLogger(__name__)
@@ -72,20 +77,26 @@ def _family(feature: str) -> str:
     return "the sparse features" if ":" in feature else f"the feature {feature}"
 
 
-def shared_weights(weights: Mapping[str, float], features: list[str]) -> Weights:
+def shared_weights(weights: Mapping[str, float], features: list[str], toolkit: Toolkit) -> Weights:
     """The weights that other toolkits have a feature for. Names the rest."""
     shared = Weights.of(with_lms_folded(weights), features)
-    if lost := dict.fromkeys(_family(name) for name in weights if name not in shared.by_name()):
+    shared = shared._replace(lattice=weights.get(PATH) if toolkit == "cdec" else None)
+    kept = {*shared.by_name(), *([] if shared.lattice is None else [PATH])}
+    if lost := dict.fromkeys(_family(name) for name in weights if name not in kept):
         log.warning("Left out, as the toolkit has nothing like them: %s.", ", ".join(lost))
     return shared
 
 
 def export_model(
-    system: System, model: StoredModel, toolkit: Toolkit, output: Path, text: pa.ListArray | None, one_score: bool
+    system: System, model: StoredModel, toolkit: Toolkit, output: Path, text: Filter | None, one_score: bool
 ) -> None:
     stored, search = StoredRules.of(system), Decode(**model.decode)
     configs, phrases = writer_for(toolkit, stored), is_phrase_based(stored)
-    weights, home = shared_weights(model.weights, stored.features), output.resolve()
+    reads_lattices = text is not None and text.lattices is not None
+    if reads_lattices and toolkit != "cdec":
+        raise InputError(f"A model for lattices can be written for cdec, not for {toolkit}. Filter it to a text.")
+    own = ({PATH: lattice_weight(model.weights)} if reads_lattices else {}) | model.weights
+    weights, home = shared_weights(own, stored.features, toolkit), output.resolve()
     prefix = "" if _UNNAMEABLE.search(str(home)) else f"{home}/"
     with new_folder(output) as folder:
         written = _write_grammar(folder, stored, toolkit, weights, text, search.max_span, one_score)
@@ -93,9 +104,8 @@ def export_model(
         shutil.copytree(model.files.text, folder / "text")  # so that mtpipe reads raw text with this model too
         words = stored.source.filter(written.is_source).cast(pa.string())
         if text is not None:
-            tokens = write_words(text.flatten(), toolkit)
-            (folder / INPUT).write_bytes(as_bytes(joined(to_numpy(text.offsets, np.int64), tokens)))
-            words = pc.unique(text.flatten())
+            (folder / INPUT).write_bytes(_input(text, toolkit))
+            words = pc.unique(text.words.flatten())
         if phrases:  # only unknown words are copied
             words = words.filter(pc.invert(pc.is_in(words, stored.source.filter(written.is_alone).cast(words.type))))
         lm = open_model(folder / LM)
@@ -112,9 +122,18 @@ def export_model(
         for name, lines in configs.files(exported).items():
             (folder / name).write_bytes("".join(f"{line}\n" for line in lines).encode())
     _name_what_is_lost(written, search, toolkit, stored)
-    command = configs.COMMAND.format(config=prefix + configs.CONFIG)
-    where, given = "" if prefix else f" in {home}", "" if text is None else f" < {prefix}{INPUT}"
+    command = configs.COMMAND.format(config=shlex.quote(prefix + configs.CONFIG))
+    where, given = "" if prefix else f" in {home}", "" if text is None else f" < {shlex.quote(prefix + INPUT)}"
     log.info("Wrote %s rules. Run%s: %s%s", f"{written.rules:,}", where, command, given)
+
+
+def _input(text: Filter, toolkit: Toolkit) -> bytes:
+    tokens = write_words(text.words.flatten(), toolkit)
+    if text.lattices is None:
+        return as_bytes(joined(to_numpy(text.words.offsets, np.int64), tokens))
+    spelt = iter(tokens.to_pylist())
+    graphs = (graph._replace(words=list(islice(spelt, len(graph.words)))) for graph in text.lattices)
+    return "".join(f"{write_plf(graph)}\n" for graph in graphs).encode()
 
 
 def _write_grammar(
@@ -122,7 +141,7 @@ def _write_grammar(
     stored: StoredRules,
     toolkit: Toolkit,
     weights: Weights,
-    text: pa.ListArray | None,
+    text: Filter | None,
     max_span: int,
     one_score: bool,
 ) -> _Written:

@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from mtpipe.core.files import read_json, shards_in
+from mtpipe.core.settings.decode import Decode
 from mtpipe.core.workdir import System
 from mtpipe.grammar.formats.columns import BLOCK_LINES
-from mtpipe.grammar.matching import ANY_SPAN, IndexedText
+from mtpipe.grammar.matching import ANY_SPAN
 from mtpipe.grammar.rules import RuleTable, read_row_groups
+from mtpipe.model.filtering import Filter
 from mtpipe.text.pipeline import TextPipeline
-from mtpipe.text.plf import read_filter
-from mtpipe.text.vocabulary import encode, read_words
+from mtpipe.text.vocabulary import read_words
 
 
 class StoredRules(NamedTuple):
@@ -38,21 +39,20 @@ class StoredRules(NamedTuple):
         trained = system.artifact("prepare").path / "vocab"
         return trained if trained.is_dir() else system.artifact("estimate").path / "vocab"
 
-    def buckets(self, text: pa.ListArray | None = None, max_span: int = ANY_SPAN) -> Iterator[RuleTable]:
+    def buckets(self, text: Filter | None = None, max_span: int = ANY_SPAN) -> Iterator[RuleTable]:
         """With a text, only the rules that match it."""
-        index = None if text is None else IndexedText.of(encode(text, self.source), len(self.source))
+        index = None if text is None else text.indexed(self.source)
         for table in map(RuleTable.from_arrow, read_row_groups(shards_in(self.folder / "rules"))):
             table.columns.update({name: table.columns[name].astype(np.float32) for name in self.features})
             yield table.take(np.flatnonzero(index.matches(table.rules.source, max_span))) if index else table
 
-    def blocks(self, text: pa.ListArray | None = None, max_span: int = ANY_SPAN) -> Iterator[RuleTable]:
+    def blocks(self, text: Filter | None = None, max_span: int = ANY_SPAN) -> Iterator[RuleTable]:
         """The same, in pieces whose text takes little memory."""
         for table in self.buckets(text, max_span):
             for start in range(0, table.rows, BLOCK_LINES):
                 yield table.take(np.arange(start, min(start + BLOCK_LINES, table.rows)))
 
 
-def read_input(system: System, path: str) -> pa.ListArray:
-    """A file's lines as the model's tokens."""
-    lines = read_filter(path, system.record["settings"]["data"]["encoding"])
-    return TextPipeline.load(system.artifact("prepare").path / "text").source_tokens(lines)
+def read_input(system: System, path: str) -> Filter:
+    settings, text = system.record["settings"], TextPipeline.load(system.artifact("prepare").path / "text")
+    return Filter.read(path, settings["data"]["encoding"], text, Decode(**settings["decode"]))

@@ -29,7 +29,6 @@ _DEFAULTS = {
     "closing_gap_moves": -0.5,
     "is_glue_rule": -0.5,
     "pass_through": -6.0,
-    PATH: 1.0,
 }
 _FOR_PHRASES = {
     "given_target": 0.35,
@@ -111,6 +110,11 @@ def with_lms_folded(weights: Mapping[str, float], kept: Collection[str] = ()) ->
     return dict(weights) | ({"lm": weights["lm"] + total} if lost else {})
 
 
+def lattice_weight(tuned: Mapping[str, float]) -> float:
+    """For a model that was tuned on text: that of its language models."""
+    return abs(with_lms_folded(tuned).get("lm", 1))
+
+
 def complete_weights(names: list[str], tuned: Mapping[str, float], given: Mapping[str, float]) -> dict[str, float]:
     """A weight for each feature: the user's, else the tuned one, else the default."""
     for name in given.keys() - {*names, PATH}:  # one workflow may translate both text and lattices
@@ -120,6 +124,6 @@ def complete_weights(names: list[str], tuned: Mapping[str, float], given: Mappin
         if given.get(name, 0) > 0:
             raise InputError(f"decode.weights.{name} is a cost. Make it 0 or less.")
     defaults, tuned = default_weights(names), with_lms_folded(tuned, names)
-    if PATH in defaults:  # a model that was tuned on text has its own scale
-        defaults[PATH] *= abs(with_lms_folded(tuned).get("lm", 1))
+    if PATH in defaults:
+        defaults[PATH] = lattice_weight(tuned)
     return {name: given.get(name, tuned.get(name, default)) for name, default in defaults.items()}

@@ -10,23 +10,23 @@ from typing import Any
 import numpy as np
 
 from mtpipe.core.files import read_json, shard_name, write_json
-from mtpipe.core.ragged import Ragged
+from mtpipe.core.settings.decode import Search
 from mtpipe.core.settings.grammar import Pruning
 from mtpipe.core.store import SCRATCH
 from mtpipe.grammar.estimate import Estimator
 from mtpipe.grammar.features import Totals
 from mtpipe.grammar.kinds import kind_named
 from mtpipe.grammar.lexicon import Lexicon
-from mtpipe.grammar.matching import IndexedText
+from mtpipe.grammar.matching import Arcs, IndexedText
 from mtpipe.grammar.rules import RuleTable, write_rules
 from mtpipe.grammar.tallies import Tallies
+from mtpipe.model.filtering import Filter
 from mtpipe.stages.job import Job, Summary
 from mtpipe.stages.rule_shuffle import RuleShare, shares_of
 from mtpipe.syntax.labellers import are_simple
 from mtpipe.syntax.trees import ROOT
 from mtpipe.text.pipeline import TextPipeline
-from mtpipe.text.plf import read_filter
-from mtpipe.text.vocabulary import encode, read_words
+from mtpipe.text.vocabulary import read_words
 
 LABELS_SHOWN = 12
 UNKNOWN_LABELS = 2  # an unknown word is given the labels that rare words most often have
@@ -49,16 +49,16 @@ def run(job: Job) -> Summary:
 
 
 def _read_filter(out: Path, files: tuple[str, ...], encoding: str, inputs: dict[str, Path]) -> None:
-    lines = [line for file in files for line in read_filter(file, encoding)]
-    tokens = TextPipeline.load(inputs["prepare/text"]).source_tokens(lines)
-    words = read_words(inputs["prepare/vocab"] / "source.parquet")
-    np.savez(out / SCRATCH / "filter.npz", *encode(tokens, words), len(words))
+    text = TextPipeline.load(inputs["prepare/text"])
+    lines = Filter.joined([Filter.read(file, encoding, text, Search()) for file in files])
+    forward, mirrored, *by_word = lines.indexed(read_words(inputs["prepare/vocab"] / "source.parquet"))
+    np.savez(out / SCRATCH / "filter.npz", *forward, *mirrored, *by_word)
 
 
 @lru_cache(1)
 def _filter(path: Path) -> IndexedText:
-    offsets, values, vocabulary = np.load(path).values()
-    return IndexedText.of(Ragged(offsets, values), int(vocabulary))
+    arrays, size = list(np.load(path).values()), len(Arcs._fields)
+    return IndexedText(Arcs(*arrays[:size]), Arcs(*arrays[size : 2 * size]), *arrays[2 * size :])
 
 
 @lru_cache(1)

@@ -42,6 +42,15 @@ class WordGraph(NamedTuple):
         order = order[kept]
         return WordGraph(_taken(words, order), numbers[begin[kept]], numbers[finish[kept]], score[order])
 
+    @staticmethod
+    def chained(parts: Sequence["WordGraph"]) -> "WordGraph":
+        """One after another."""
+        arcs = [len(part.words) for part in parts]
+        first, none = offsets_of(np.array([part.last for part in parts], np.int64))[:-1].repeat(arcs), np.zeros(0, int)
+        start, end, score = (np.concatenate([none, *(part[at] for part in parts)]) for at in (1, 2, 3))
+        words = [word for part in parts for word in part.words]
+        return WordGraph(words, first + start, first + end, score.astype(float))
+
     @property
     def last(self) -> int:
         return int(self.end[-1]) if self.words else 0

@@ -11,7 +11,7 @@ import numpy as np
 
 from mtpipe.core.errors import InputError
 from mtpipe.text.graphs import WordGraph
-from mtpipe.text.reading import MAX_LINE, read_lines
+from mtpipe.text.reading import MAX_LINE
 
 MOST_ARCS = 50_000
 MOST_SCORE = 1e6  # either way; the search adds scores in single precision
@@ -28,13 +28,6 @@ _STRAY = re.compile(r"[^(),\s]")
 _ESCAPE = re.compile(r"\\(.)")
 
 
-def read_filter(path: str, encoding: str) -> list[str]:
-    """The lines that a grammar is to be filtered to."""
-    if is_plf(path):
-        raise InputError(f"{path}: a grammar cannot be filtered to lattices. Give plain text, or no filter.")
-    return list(read_lines(path, encoding))
-
-
 def is_plf(path: object) -> bool:
     """By its name."""
     return bool(re.search(r"\.plf(?:\.(?:gz|bz2|xz))?$", str(path), re.IGNORECASE))
@@ -47,6 +40,15 @@ def read_plf(lines: Iterable[str], name: object, first_line: int = 1) -> Iterato
             yield _parse(line)
         except _Fault as fault:
             raise InputError(f"{name}, line {number}: {fault}") from None
+
+
+def write_plf(graph: WordGraph) -> str:
+    """With single quotes and no spaces, as other toolkits need. An empty sentence is an empty line."""
+    nodes = [""] * graph.last
+    for word, start, end, score in zip(*graph, strict=True):
+        quoted = (word or EMPTY).replace("\\", "\\\\").replace("'", "\\'")
+        nodes[start] += f"('{quoted}',{score:.9f},{end - start}),"
+    return f"({''.join(f'({arcs}),' for arcs in nodes)})" if nodes else ""
 
 
 class _Fault(Exception):

@@ -1,10 +1,12 @@
 import json
 import math
 import random
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
+import mtpipe
 from mtpipe import InputError, Translator
 from mtpipe.core.settings.decode import Search
 from mtpipe.decode.decoder import Decoder
@@ -17,6 +19,7 @@ from mtpipe.text.plf import read_plf
 from mtpipe.unknown.features import Offer
 from mtpipe.unknown.glossary import Token
 from tests.decode import test_decoder, test_phrase
+from tests.projects import either
 from tests.toy import Rule, pack, random_arpa
 
 WORDS = list("abcde")
@@ -206,3 +209,16 @@ def test_a_straight_lattice_equals_its_sentence_and_the_command_tells_the_path(p
     first, empty = (json.loads(line)["translations"][0] for line in outcome.out.splitlines())
     assert (first["source"], first["features"][PATH], empty["text"]) == ("bir", pytest.approx(-1.1), "")
     assert outcome.refused("in, line 3")
+
+
+def test_a_model_that_is_filtered_to_lattices_translates_them_as_the_whole_one_does(project, tmp_path):
+    lines = (project / "test.tr").read_text(encoding="utf-8").splitlines()[:6]
+    lattices = [either(*pair) for pair in pairwise(lines)]
+    (tmp_path / "in.plf").write_text("\n".join(["", *lattices]), encoding="utf-8")
+    mtpipe.export(project / "work", "model", tmp_path / "small", filter=tmp_path / "in.plf")
+    whole, small = (Translator.load(model, input="plf") for model in (project / "work", tmp_path / "small"))
+    found = [[(best.text, round(best.score, 3)) for (best,) in one.nbest(lattices, 1)] for one in (small, whole)]
+    assert found[0] == found[1]
+    assert len(small.model.grammar.packed.target) < len(whole.model.grammar.packed.target) / 2
+    with pytest.raises(InputError, match="written for cdec, not for moses"):
+        mtpipe.export(project / "work", "model", tmp_path / "moses", format="moses", filter=tmp_path / "in.plf")

@@ -1,3 +1,4 @@
+import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,13 +14,40 @@ def covers(side, words):
     return any(covers(side[1:], words[cut:]) for cut in range(1, len(words) + 1))
 
 
+def matches(lattices, sides, max_span):
+    _, start, end = np.array([arc for arcs in lattices for arc in arcs], np.int64).reshape(-1, 3).T
+    words = Ragged.from_lists([arc[0] for arc in arcs] for arcs in lattices)
+    return IndexedText.of(words, start, end, 4).matches(Ragged.from_lists(sides), max_span).tolist()
+
+
+SIDES = st.lists(st.lists(st.integers(-2, 3), min_size=1, max_size=5), max_size=25)
+
+
 @settings(max_examples=200)
 @given(
-    st.lists(st.lists(st.integers(-2, 3), min_size=1, max_size=5), max_size=25),
+    SIDES,
     st.lists(st.lists(st.integers(-1, 2), max_size=9), max_size=3),
     st.integers(1, 9),
 )
 def test_matching_agrees_with_trying_every_span(sides, text, max_span):
     spans = [line[start : start + size] for line in text for start in range(len(line)) for size in range(max_span + 1)]
     expected = [max(side) < 0 or any(covers(side, span) for span in spans) for side in sides]
-    assert IndexedText.of(Ragged.from_lists(text), 4).matches(Ragged.from_lists(sides), max_span).tolist() == expected
+    straight = [[(word, at, at + 1) for at, word in enumerate(line)] for line in text]
+    assert matches(straight, sides, max_span) == expected
+
+
+def paths(arcs, node):
+    return [[], *([word, *rest] for word, start, end in arcs if start == node for rest in paths(arcs, end))]
+
+
+ARCS = st.tuples(st.integers(-1, 2), st.integers(0, 4), st.integers(1, 3)).map(lambda arc: (*arc[:2], sum(arc[1:])))
+
+
+@settings(max_examples=200)
+@given(SIDES, st.lists(st.lists(ARCS, max_size=9), max_size=3), st.integers(1, 5))
+def test_in_lattices_every_side_on_a_path_matches_and_no_phrase_that_is_on_none(sides, lattices, max_span):
+    spans = [path for arcs in lattices for node in range(5) for path in paths(arcs, node)]
+    for side, found in zip(sides, matches(lattices, sides, max_span), strict=True):
+        lengths = [len(span) for span in spans if covers(side, span)]
+        assert found or min(lengths, default=99) > max_span
+        assert not found or lengths or min(side) < 0

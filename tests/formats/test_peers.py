@@ -3,13 +3,14 @@
 import gzip
 import os
 import subprocess
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 
 import pytest
 
 import mtpipe
 from mtpipe.grammar.formats.spelling import read_word
 from tests.formats.corpus import VARIANTS, WIDE
+from tests.projects import either
 
 WORKFLOW = """
 source = "ja"
@@ -43,6 +44,23 @@ def real(peers, shared, client, tmp_path_factory):
     return folder
 
 
+def run_peer(decoder, model, peers):
+    environment = os.environ | {"PATH": f"{peers.absolute()}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(COMMANDS[decoder], shell=True, cwd=model, env=environment, capture_output=True, timeout=120)
+    assert done.returncode == 0, done.stderr[-1000:]
+
+
+def test_cdec_gives_lattices_the_same_scores(peers, real, tmp_path):
+    lines = [" ".join(line.split()[:4]) for line in (real / "input").read_text().splitlines()]
+    lattices, system = [either(*pair) for pair in pairwise(lines)], f"{real}/work:hiero"
+    (tmp_path / "in.plf").write_text("\n".join(lattices))
+    mtpipe.export(system, "model", tmp_path / "model", format="cdec", filter=tmp_path / "in.plf")
+    run_peer("cdec", tmp_path / "model", peers)
+    scores = [float(line.split("|||")[3]) for line in (tmp_path / "model" / "best").read_text().splitlines()]
+    own = mtpipe.Translator.load(system, WIDE, input="plf").nbest(lattices, 1)
+    assert scores == pytest.approx([best.score for (best,) in own], abs=1e-3)
+
+
 @pytest.mark.parametrize("variant", ["hiero", "samt", "phrase"])
 @pytest.mark.parametrize("corpus", ["real", "awkward"])
 @pytest.mark.parametrize("decoder", COMMANDS)
@@ -54,9 +72,7 @@ def test_the_peer_gives_the_same_translations_and_scores(peers, request, tmp_pat
             mtpipe.export(system, "model", model, format=toolkit)
         return
     mtpipe.export(system, "model", model, format=toolkit, filter=folder / "input", one_score="probing" in decoder)
-    environment = os.environ | {"PATH": f"{peers.absolute()}{os.pathsep}{os.environ['PATH']}"}
-    done = subprocess.run(COMMANDS[decoder], shell=True, cwd=model, env=environment, capture_output=True, timeout=120)
-    assert done.returncode == 0, done.stderr[-1000:]
+    run_peer(decoder, model, peers)
 
     translator = mtpipe.Translator.load(system, WIDE)
     weights = translator.weights

@@ -57,7 +57,7 @@ class Pruning(Section):
     top_labelings: int = Field(
         8, ge=0, description="Keep this many labellings of a translation, by count; 0 keeps all. It is 100 for `ghkm`."
     )
-    filter_to: tuple[InputFile, ...] = Field((), description="Keep only rules that can apply to these source texts.")
+    filter_to: tuple[InputFile, ...] = Field((), description="Keep only rules that apply to these texts or lattices.")
 
 
 _BOTH: dict[str, Any] = {"ghkm": MOSES_GHKM, "features": _PLAIN_FEATURES}

@@ -10,6 +10,7 @@ COMMAND = "cdec -c {config}"
 
 def weight_lines(weights: Weights) -> list[str]:
     own = {"LanguageModel": weights.lm * LN_10, "LanguageModel_OOV": weights.lm_unknown, "Glue": weights.glue}
+    own |= {} if weights.lattice is None else {"LatticeCost_0": weights.lattice}
     return named_lines(own | {"PassThrough": weights.copy, "WordPenalty": -weights.word * LN_10} | weights.rules)
 
 

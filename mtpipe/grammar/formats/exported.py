@@ -20,6 +20,7 @@ class Weights(NamedTuple):
     word: float
     rules: dict[str, float]  # of the other features, in the order in which rules have them
     phrases: dict[str, float]  # of a phrase-based model's distortion and reordering
+    lattice: float | None = None  # of the arcs' scores, if the toolkit is to read lattices
 
     @staticmethod
     def of(weights: Mapping[str, float], features: list[str]) -> "Weights":
@@ -29,7 +30,7 @@ class Weights(NamedTuple):
         return Weights(lm, lm_unknown, glue, copy, word, rules, phrases)
 
     def by_name(self) -> dict[str, float]:
-        return self.rules | self.phrases | dict(zip(BUILT_IN, self[:-2], strict=True))
+        return self.rules | self.phrases | dict(zip(BUILT_IN, self[: len(BUILT_IN)], strict=True))
 
     @property
     def boundary_score(self) -> float:

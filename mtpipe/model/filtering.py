@@ -1,0 +1,50 @@
+"""The input that a grammar is filtered to: sentences or lattices, as the model's tokens."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from mtpipe.core.arrays import I64, offsets_of, rows_of
+from mtpipe.core.settings.decode import Search
+from mtpipe.grammar.matching import IndexedText
+from mtpipe.model.lattices import token_lattices
+from mtpipe.text.graphs import WordGraph
+from mtpipe.text.pipeline import TextPipeline
+from mtpipe.text.plf import is_plf, read_plf
+from mtpipe.text.reading import read_lines
+from mtpipe.text.tokens import lengths_of
+from mtpipe.text.vocabulary import encode
+
+
+class Filter(NamedTuple):
+    words: pa.ListArray  # of each line's arcs
+    start: I64  # each arc's nodes in its line
+    end: I64
+    lattices: list[WordGraph] | None = None  # if the input is not text
+
+    @staticmethod
+    def read(path: str, encoding: str, text: TextPipeline, search: Search) -> "Filter":
+        lines = list(read_lines(path, encoding))
+        if not is_plf(path):
+            words = text.source_tokens(lines)
+            offsets = offsets_of(lengths_of(words))
+            start = np.arange(offsets[-1]) - offsets[rows_of(offsets)]
+            return Filter(words, start, start + 1)
+        graphs = list(map(WordGraph.chained, token_lattices(list(read_plf(lines, path)), text, search)))
+        start, end = (_end_to_end([getattr(graph, name) for graph in graphs]) for name in ("start", "end"))
+        return Filter(pa.array([graph.words for graph in graphs], pa.list_(pa.string())), start, end, graphs)
+
+    @staticmethod
+    def joined(parts: Sequence["Filter"]) -> "Filter":
+        words, starts, ends, _ = zip(*parts, strict=True)
+        same = [some.cast(pa.list_(pa.string())) for some in words]
+        return Filter(pa.concat_arrays(same), _end_to_end(starts), _end_to_end(ends))
+
+    def indexed(self, vocabulary: pa.Array) -> IndexedText:
+        return IndexedText.of(encode(self.words, vocabulary), self.start, self.end, len(vocabulary))
+
+
+def _end_to_end(arrays: Sequence[I64]) -> I64:
+    return np.concatenate([np.zeros(0, np.int64), *arrays])
