@@ -219,6 +219,6 @@ def test_a_model_that_is_filtered_to_lattices_translates_them_as_the_whole_one_d
     whole, small = (Translator.load(model, input="plf") for model in (project / "work", tmp_path / "small"))
     found = [[(best.text, round(best.score, 3)) for (best,) in one.nbest(lattices, 1)] for one in (small, whole)]
     assert found[0] == found[1]
-    assert len(small.model.grammar.packed.target) < len(whole.model.grammar.packed.target) / 2
+    assert len(small.model.grammar.packed.view("target")) < len(whole.model.grammar.packed.view("target")) / 2
     with pytest.raises(InputError, match="written for cdec, not for moses"):
         mtpipe.export(project / "work", "model", tmp_path / "moses", format="moses", filter=tmp_path / "in.plf")
