@@ -64,7 +64,7 @@ def test_links(edits):
 @given(EDITS)
 def test_categories(edits):
     if category := canonical(damaged(r"((S[dcl]\NP)/(S[b]\NP))/NP[nb]", edits)):
-        assert all(canonical(part) for part in (category, *parts(category)[::2]) if part)
+        assert all(canonical(part) == part for part in (category, *parts(category)[::2]) if part)
 
 
 AUTO = "ID=1 PARSER=GOLD\n(<T S 0 2> (<L NP N N it NP>) (<L S\\NP V V runs S\\NP>) )"

@@ -14,6 +14,7 @@ from mtpipe.core.errors import InputError
 from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
 from mtpipe.syntax.layout import layout
 from mtpipe.syntax.trees import ROOT, Nodes, Trees
+from mtpipe.text.reading import MAX_LINE
 
 MAX_DEPTH = 1000
 _LAYOUT_LINES = 1000  # enough of a file to tell whether its trees are spread over lines
@@ -30,55 +31,53 @@ def split_trees(lines: Iterable[str], name: str) -> Iterator[tuple[int, str]]:
     spreads its trees over lines: there it only separates them."""
     pieces = _pieces(lines, name)
     head = list(islice(pieces, _LAYOUT_LINES))
-    spread = any(len(piece) > 1 for _, piece in head)
-    for number, piece in chain(head, pieces):
-        text = " ".join(piece).strip()
-        _check_depth(text, name, number)
-        if text or not spread:
-            yield number, text
+    spread = any(count > 1 for _, count, _ in head)
+    yield from ((number, text) for number, _, text in chain(head, pieces) if text or not spread)
 
 
-def _pieces(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str]]]:
-    """The lines of each tree. One whose brackets never close ends where the next seems to begin."""
+def _pieces(lines: Iterable[str], name: str) -> Iterator[tuple[int, int, str]]:
+    """Each tree's first line, its number of lines and its text. One that never closes ends where the next begins."""
     piece: list[str] = []
-    first = depth = 0
+    first = depth = size = indent = 0
+    only_opens = False  # the first line of the piece
+
+    def finished() -> tuple[int, int, str]:
+        count, text = len(piece), " ".join(piece).strip()
+        if text.count("(") > MAX_DEPTH and _depth(text) > MAX_DEPTH:
+            raise _too_deep(name, first)
+        piece.clear()
+        return first, count, text
+
     for number, line in enumerate(lines, 1):
-        if piece and not _continues(piece[0], line):
-            yield first, piece
-            piece = []
+        if piece and not _continues(line, indent, only_opens):
+            yield finished()
         if not piece:
-            first, depth = number, 0
+            first, depth, size, indent, only_opens = number, 0, 0, len(line) - len(line.lstrip()), ")" not in line
         piece.append(line)
-        depth += line.count("(") - line.count(")")
+        depth, size = depth + line.count("(") - line.count(")"), size + len(line)
         if depth > MAX_DEPTH:
             raise _too_deep(name, first)
+        if size > MAX_LINE:
+            raise InputError(
+                f"{name}, line {first}: this tree does not end within {MAX_LINE:,} characters. Close its brackets."
+            )
         if depth <= 0:
-            yield first, piece
-            piece = []
+            yield finished()
     if piece:
-        yield first, piece
+        yield finished()
 
 
-def _continues(first: str, line: str) -> bool:
+def _continues(line: str, indent: int, only_opens: bool) -> bool:
     """A line goes on with an open tree if it is indented further, closes it, or follows a line of bare openings."""
     text = line.lstrip()
     if not text:
         return False
-    if len(line) - len(text) > len(first) - len(first.lstrip()) or text[0] == ")":
-        return True
-    return ")" not in first and not _OPENS_ROOT.match(text)
+    return len(line) - len(text) > indent or text[0] == ")" or (only_opens and not _OPENS_ROOT.match(text))
 
 
-def _check_depth(text: str, name: str, line: int) -> None:
-    if text.count("(") <= MAX_DEPTH:
-        return
-    depth, block = 0, 1 << 20
-    for at in range(0, len(text), block):
-        data = np.frombuffer(text[at : at + block].encode(), np.uint8)
-        depths = depth + np.cumsum((data == _OPEN).astype(np.int32) - (data == _CLOSE))
-        if depths.max() > MAX_DEPTH:
-            raise _too_deep(name, line)
-        depth = depths[-1]
+def _depth(text: str) -> int:
+    data = np.frombuffer(text.encode(), np.uint8)
+    return int(np.cumsum((data == _OPEN).astype(np.int32) - (data == _CLOSE)).max())
 
 
 def _too_deep(name: str, line: int) -> InputError:

@@ -23,7 +23,7 @@ class GivenLinks:
         links = chunks_of(lines)
         encoded = links.flatten().dictionary_encode()
         ids = to_numpy(encoded.indices, np.int32)
-        parts = pc.extract_regex(encoded.dictionary, r"^\x{FEFF}?(?P<left>[0-9]{1,9})-(?P<right>[0-9]{1,9})$")
+        parts = pc.extract_regex(encoded.dictionary, r"^(?P<left>[0-9]{1,9})-(?P<right>[0-9]{1,9})$")
         self._pairs = len(links)
         self._pair = np.repeat(np.arange(len(links)), lengths_of(links))
         if parts.null_count:

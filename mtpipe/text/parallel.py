@@ -4,6 +4,20 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from mtpipe.core.errors import InputError
+from mtpipe.text.reading import read_with_references
+
+_STEP = 16  # rows that are read between looks at the size of a batch
+_BATCH_CHARACTERS = 1 << 24
+
+
+def read_test_set(source: str, references: Sequence[str], encoding: str = "utf-8") -> list[tuple[str, ...]]:
+    """A row for each sentence: its source, or a translation of that, and then its references."""
+    paths, texts = zip(*read_with_references(source, references, encoding), strict=True)
+    rows = [row for batch in read_parallel(paths, texts) for row in zip(*batch, strict=True)]
+    for place, path in enumerate(paths):
+        if not any(row[place].strip() for row in rows) and (place or not rows):
+            raise InputError(f"{path} has no sentences. Give a file that has, or leave it out.")
+    return rows
 
 
 def read_parallel(names: Sequence[str], files: Sequence[Iterator[str]], size: int = 2048) -> Iterator[list[list[str]]]:
@@ -13,7 +27,7 @@ def read_parallel(names: Sequence[str], files: Sequence[Iterator[str]], size: in
     """
     done = 0  # rows read, blank ones too
     held: list[list[str]] = [[] for _ in files]  # blank rows, which count only if text follows
-    while any(batch := [list(islice(file, size)) for file in files]):
+    while any(batch := _next_rows(files, size)):
         rows, filled = min(map(len, batch)), max(map(_filled, batch))
         if rows < max(map(len, batch)):
             _check_ends(names, files, batch, done)
@@ -23,6 +37,19 @@ def read_parallel(names: Sequence[str], files: Sequence[Iterator[str]], size: in
             held = [[] for _ in files]
         for blanks, column in zip(held, batch, strict=True):
             blanks += column[filled:rows]
+
+
+def _next_rows(files: Sequence[Iterator[str]], size: int) -> list[list[str]]:
+    """Fewer than `size` if they are very long."""
+    batch: list[list[str]] = [[] for _ in files]
+    characters = 0
+    for start in range(0, size, _STEP):
+        for column, file in zip(batch, files, strict=True):
+            column += islice(file, min(_STEP, size - start))
+            characters += sum(map(len, column[start:]))
+        if characters > _BATCH_CHARACTERS or max(map(len, batch)) < start + _STEP:
+            break
+    return batch
 
 
 def _filled(column: list[str]) -> int:
@@ -41,14 +68,13 @@ def _check_ends(names: Sequence[str], files: Sequence[Iterator[str]], batch: lis
         while column:
             last = total + _filled(column) if _filled(column) else last
             total += len(column)
-            column = list(islice(file, 1000))
+            (column,) = _next_rows([file], 1000)
         totals.append(total)
         filled.append(last)
     short, long = totals.index(min(totals)), filled.index(max(filled))
     if totals[short] < filled[long]:
         (one, one_count), (other, other_count) = sorted([(short, totals[short]), (long, filled[long])])
-        hint = "end lines with LF, not with CR alone" if totals[short] == 1 else "look for a missing or a broken line"
         raise InputError(
             f"{names[one]} and {names[other]} have {one_count} and {other_count} lines. "
-            f"They need one each for every sentence: {hint}."
+            "They need one each for every sentence: look for a missing or a broken line."
         )

@@ -1,26 +1,25 @@
 """The one reader of users' text files. Only LF ends a line; a byte-order mark and the CR of a CRLF are dropped."""
 
 import codecs
-import lzma
-import zipfile
-import zlib
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 from mtpipe.core.columns import Column, column_of
 from mtpipe.core.errors import InputError
 from mtpipe.core.manifests import SCHEME
 from mtpipe.text import markup, tables
+from mtpipe.text.opening import DAMAGE, opened
 
 MAX_LINE = 1_000_000  # characters
 _BLOCK = 1 << 18  # bytes; less than MAX_LINE, so only a line that began in an earlier block can be too long
-_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_ONLY_LF = "End lines with LF, not with CR alone."
 
 
 def read_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
-    """Every line of a local file or an fsspec URL, without its line end. `.gz`, `.bz2` and `.xz` are unpacked.
+    """Every line of a local file or an fsspec URL, without its line end. An archive is unpacked.
 
     Of a table, TMX or NIST file, each row's text in the column that the path names. A `manifest://` path is downloaded
     if need be, and is always UTF-8.
@@ -35,16 +34,27 @@ def read_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
     return _plain_lines(column.file, encoding)
 
 
+def read_sentences(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
+    """As `read_lines`, but `-` is standard input, and whole rows of a table do not pass for sentences."""
+    if path == "-":
+        return stream_lines(sys.stdin.buffer, "standard input", encoding)
+    column = column_of(str(path))
+    if column.format and not str(path).startswith(SCHEME):
+        return _column_lines(column, encoding)
+    return read_lines(path, encoding)
+
+
 def read_with_references(source: str, references: Sequence[str], encoding: str) -> list[tuple[str, Iterator[str]]]:
     """Each text of a dev or test set, with its path. A NIST file gives all its references, in the source's order."""
-    texts, column = [(source, read_lines(source, encoding))], column_of(source)
+    texts, column = [(source, read_sentences(source, encoding))], column_of(source)
     like = _only_text(column, encoding) if column.format == "nist" else None
     for path in references:
         if (column := column_of(path)).format != "nist":
-            texts.append((path, read_lines(path, encoding)))
+            texts.append((path, read_sentences(path, encoding)))
             continue
-        found = list(markup.nist(_plain_lines(column.file, encoding), column).values())
-        texts += [(path, iter(markup.in_order(segments, like or found[0], path))) for segments in found]
+        for segments in markup.nist(_plain_lines(column.file, encoding), column).values():
+            like = like or segments
+            texts.append((path, iter(markup.in_order(segments, like, path))))
     return texts
 
 
@@ -58,7 +68,7 @@ def _only_text(column: Column, encoding: str) -> markup.Segments:
 def _column_lines(column: Column, encoding: str) -> Iterator[str]:
     for number, text in enumerate(_texts(column, encoding), 1):
         if len(text) > MAX_LINE:
-            raise _too_long(column.file, number)
+            raise _too_long(column.file, number, text)
         yield text.replace("\n", " ")
 
 
@@ -66,10 +76,10 @@ def _texts(column: Column, encoding: str) -> Iterator[str]:
     if column.format == "nist":
         yield from _only_text(column, encoding).values()
     elif column.format in ("parquet", "tmx"):
-        with _opened(column.file) as file:
+        with opened(column.file) as file:
             try:
                 yield from (markup.tmx if column.format == "tmx" else tables.parquet)(file, column)
-            except _DAMAGE as error:
+            except DAMAGE as error:
                 raise InputError(f"{column.file} is damaged or cut short ({error}). Copy it again.") from None
     else:
         lines = _plain_lines(column.file, encoding)
@@ -86,24 +96,13 @@ def stream_lines(file: BinaryIO, name: str, encoding: str = "utf-8") -> Iterator
 
 
 def _file_blocks(path: str, encoding: str) -> Iterator[list[str]]:
-    with _opened(path) as file:
+    with opened(path) as file:
         yield from stream_blocks(file, path, encoding)
 
 
-def _opened(path: str) -> BinaryIO:
-    import fsspec
-
-    try:
-        filesystem, name = fsspec.url_to_fs(path)
-        return cast(BinaryIO, filesystem.open(name, "rb", compression="infer"))
-    except FileNotFoundError:
-        raise InputError(f"{path} does not exist. Check the path.") from None
-    except (OSError, ImportError, ValueError, IndexError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} cannot be opened: {getattr(error, 'strerror', None) or error}.") from None
-
-
-def _too_long(name: str, line: int) -> InputError:
-    return InputError(f"{name}, line {line}: longer than {MAX_LINE:,} characters. Put one sentence on each line.")
+def _too_long(name: str, number: int, line: str) -> InputError:
+    remedy = _ONLY_LF if line.count("\r") > 1 else "Put one sentence on each line."
+    return InputError(f"{name}, line {number}: longer than {MAX_LINE:,} characters. {remedy}")
 
 
 def stream_blocks(file: BinaryIO, name: str, encoding: str) -> Iterator[list[str]]:
@@ -111,18 +110,22 @@ def stream_blocks(file: BinaryIO, name: str, encoding: str) -> Iterator[list[str
     done, unfinished = 0, ""
     try:
         for text in _decoded(file, encoding):
-            *lines, unfinished = (unfinished + text).replace("\r\n", "\n").split("\n")
-            if len(lines[0] if lines else unfinished) > MAX_LINE:
-                raise _too_long(name, done + 1)
+            # Files that were joined with `cat` have their byte-order marks at the starts of lines.
+            text = (unfinished + text).removeprefix("\ufeff").replace("\n\ufeff", "\n")
+            *lines, unfinished = text.replace("\r\n", "\n").split("\n")
+            if len(first := lines[0] if lines else unfinished) > MAX_LINE:
+                raise _too_long(name, done + 1, first)
             done += len(lines)
             yield lines
     except UnicodeError:
         raise InputError(
             f"{name}, line {done + 1}: this is not {encoding} text. Convert the file to {encoding}, "
-            "or name its encoding, such as utf-16 or cp1252, in data.encoding or translate's --encoding."
+            "or name its encoding, such as utf-16 or cp1252, in data.encoding or --encoding."
         ) from None
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise InputError(f"{name} is damaged or cut short after {done:,} lines ({error}). Copy it again.") from None
+    if not done and unfinished.count("\r") > 1:
+        raise InputError(f"{name} has no LF, so it would be one sentence. {_ONLY_LF}")
     if unfinished:
         yield [unfinished.removesuffix("\r")]
 
@@ -144,7 +147,7 @@ def _decoded(file: BinaryIO, encoding: str) -> Iterator[str]:
             decoder.setstate(state)
             text, fault = decoder.decode(data[: max(0, len(data) - len(error.object) + error.start)]), error
         if text and not started:
-            text, started = text.removeprefix("\ufeff"), True
+            started = True
             if text.count("\0") > max(3, len(text) // 4):  # English in UTF-16 is valid UTF-8, but half of it is NUL
                 raise UnicodeError
         yield text

@@ -1,5 +1,6 @@
-"""One column of a table: tab-separated, parted by `|||`, JSON Lines or Parquet. Each row gives one text."""
+"""One column of a table: TSV, CSV, parted by `|||`, JSON Lines or Parquet. Each row gives one text."""
 
+import csv
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -8,34 +9,75 @@ from typing import Any, BinaryIO
 from mtpipe.core.columns import Column
 from mtpipe.core.errors import InputError
 
-_SEPARATORS = {"tsv": re.compile("\t"), "bars": re.compile(r"(?<!\S)\|\|\|(?!\S)")}
+_BARS = re.compile(r"(?<!\S)\|\|\|(?!\S)")
+_SEPARATORS = {"tsv": "tabs", "csv": "commas", "bars": "|||"}
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+_UNCLOSED = re.compile(r'"(?:[^"]|"")*+')
 _TEXT_TYPE = re.compile(r"(dictionary<values=)?(large_)?string")
 _PARQUET_ROWS = 1024
 
 
 def separated(lines: Iterable[str], column: Column) -> Iterator[str]:
     """A column is a number from 1, or a name in the first row, which is then no text."""
-    split, place, width, number, line = _SEPARATORS[column.format].split, 0, 0, 0, ""
-    for number, line in enumerate(lines, 1):
-        fields = [field.strip() for field in split(line)]
-        fields = unquoted(fields) if column.format == "tsv" and '"' in line else fields
+    place = width = 0
+    for number, fields in _ROWS[column.format](lines, column.file):
         if any(fields) and not width:
-            numbers = [str(place + 1) for place in range(len(fields))]
-            names, width = numbers if column.name.isdecimal() else fields, len(fields)
-            if column.name not in names:
-                raise column.missing(dict.fromkeys(numbers + names), f", line {number}")
-            place = names.index(column.name)
-            if names is fields:
+            place, width = _place(column, fields, number), len(fields)
+            if not column.name.isdecimal():
                 continue
         if any(fields[width:]):
             raise InputError(
                 f"{column.file}, line {number}: {len(fields)} columns, but the first row has {width}. "
-                "Take the separator out of the text."
+                "Take the separator out of the text, or any title from above the table."
             )
         yield fields[place] if place < len(fields) else ""
-    if number == 1 and "\r" in line.strip():
-        raise InputError(f"{column.file} has one line. End lines with LF, not with CR alone.")
+
+
+def _place(column: Column, first_row: list[str], number: int) -> int:
+    numbers = [str(place + 1) for place in range(len(first_row))]
+    for names in [numbers] if column.name.isdecimal() else [first_row, list(map(str.casefold, first_row))]:
+        for name in (column.name, column.name.casefold()):
+            if name and name in names:
+                return names.index(name)
+    if column.name and len(first_row) == 1:
+        raise InputError(
+            f"{column.file}, line {number}: there is no column {column.name!r}, as this row is one field. "
+            f"Part the columns with {_SEPARATORS[column.format]}, and put no title above them."
+        )
+    raise column.missing(dict.fromkeys(numbers + first_row), f", line {number}")
+
+
+def _tab_rows(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str]]]:
+    """A spreadsheet's cell with a line break shows as a quote that stays open, and a row that is not as wide."""
+    before = [""]
+    for number, line in enumerate(lines, 1):
+        fields = [field.strip() for field in line.split("\t")]
+        if len(fields) != len(before) and any(fields) and _UNCLOSED.fullmatch(before[-1]):
+            raise InputError(
+                f"{name}, line {number - 1}: a field in quotes seems to go on in the next line. "
+                "Take the line break out, or save the table as CSV."
+            )
+        yield number, unquoted(fields) if '"' in line else fields
+        before = fields
+
+
+def _comma_rows(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str]]]:
+    rows, number = csv.reader((line.replace("\r", " ") + "\n" for line in lines), strict=True), 1
+    try:
+        for fields in rows:
+            yield number, [field.strip() for field in fields]
+            number = rows.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, line {number}: this is not CSV ({error}). Put a field with quotes in quotes, and double its own."
+        ) from None
+
+
+def _bar_rows(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str]]]:
+    return enumerate(([field.strip() for field in _BARS.split(line)] for line in lines), 1)
+
+
+_ROWS = {"tsv": _tab_rows, "csv": _comma_rows, "bars": _bar_rows}
 
 
 def unquoted(fields: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ a stand-in while the sentence is capitalised and joined, so that nothing in it c
 """
 
 import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -51,7 +52,7 @@ def read_glossary(given: str | os.PathLike[str] | Mapping[str, str], encoding: s
 
 
 def _entry(fields: list[str], where: str) -> Entry:
-    terms = [field.strip() for field in fields if field.strip()]
+    terms = [unicodedata.normalize("NFC", field.strip()) for field in fields if field.strip()]
     if len(terms) != len(Entry._fields):
         found = f"{len(terms)} columns" if len(terms) > 1 else "no pair of terms"
         raise InputError(f"{where}: found {found}. Give a source term, a tab and a target term.")

@@ -1,11 +1,48 @@
 """Settings for the corpora, and for how their text becomes tokens."""
 
+import re
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, field_validator
 
 from mtpipe.core.columns import column_of
 from mtpipe.core.settings.base import InputFile, Section
+
+# Other names for the languages that have rules of their own, for tokens or for scores.
+_NAMES = {
+    "ar": "ara arb arabic",
+    "ca": "cat catalan",
+    "de": "deu ger german",
+    "en": "eng english",
+    "es": "spa spanish",
+    "fa": "fas per pes persian farsi",
+    "fr": "fra fre french",
+    "it": "ita italian",
+    "ja": "jpn japanese",
+    "km": "khm khmer",
+    "lo": "lao",
+    "my": "mya bur burmese",
+    "th": "tha thai",
+    "ur": "urd urdu",
+    "zh": "zho chi cmn chinese",
+}
+_CODES = {name: code for code, names in _NAMES.items() for name in names.split()}
+
+
+def _language(written: str) -> str:
+    """A misspelt code would pass for a language with no rules, and give a worse model without a word."""
+    if not (found := re.fullmatch(r"([A-Za-z0-9]+)([\w-]*)", written, re.ASCII)):
+        raise ValueError("give a language code, such as ur, en or pt-BR")
+    return _CODES.get(found[1].lower(), found[1]) + found[2]
+
+
+def _not_a_pipe(path: str) -> str:
+    with suppress(OSError):
+        if Path(column_of(path).file).is_fifo():
+            raise ValueError("this is a pipe, and a run reads its files more than once; save the text in a file")
+    return path
 
 
 def _one_column(path: str) -> str:
@@ -16,18 +53,19 @@ def _one_column(path: str) -> str:
     return path
 
 
-TextFile = Annotated[InputFile, AfterValidator(_one_column)]
+Language = Annotated[str, AfterValidator(_language)]
+TextFile = Annotated[InputFile, AfterValidator(_not_a_pipe), AfterValidator(_one_column)]
 
 
 class Corpus(Section):
     source: TextFile = Field(description="Source sentences, one a line.")
     target: TextFile = Field(description="Their translations.")
-    alignments: InputFile | None = Field(None, description="Word links in Pharaoh format, instead of aligning.")
+    alignments: TextFile | None = Field(None, description="Word links in Pharaoh format, instead of aligning.")
     links_from: int = Field(0, ge=0, le=1, description="The position of a sentence's first word in `alignments`.")
     links_swapped: bool = Field(False, description="Each link in `alignments` has its target position first.")
-    trees: InputFile | None = Field(None, description="Penn-style trees of the target side, instead of parsing.")
-    supertags: InputFile | None = Field(None, description="CCG supertags of the target side, instead of deriving them.")
-    entities: InputFile | None = Field(None, description="BIO tags of the target side's entities, instead of tagging.")
+    trees: TextFile | None = Field(None, description="Penn-style trees of the target side, instead of parsing.")
+    supertags: TextFile | None = Field(None, description="CCG supertags of the target side, instead of deriving them.")
+    entities: TextFile | None = Field(None, description="BIO tags of the target side's entities, instead of tagging.")
 
 
 class HeldOut(Section):

@@ -4,7 +4,9 @@ import copy
 import difflib
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -12,6 +14,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, Field, ValidationError
 
 from mtpipe.core.errors import InputError
+from mtpipe.core.remote import RemotePath
 from mtpipe.core.settings.base import Section, resolve
 from mtpipe.core.settings.fitting import fitted_defaults
 from mtpipe.core.settings.named import with_manifests
@@ -21,6 +24,8 @@ S = TypeVar("S", bound=Section)
 Overrides = Mapping[str, Any] | Iterable[str]  # {"grammar.kind": "hiero"}, or ["grammar.kind=hiero"]
 MAIN = "main"  # the system of a workflow that names no variants
 SEED_MARK = "@"  # `samt@2` is the variant `samt`, tuned again with a seed that is 2 higher
+MAX_TOML, MAX_KEY_PARTS = 1 << 22, 30  # bytes in a file; tomllib takes memory for the square of a key's parts
+_DOTTED = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}""")
 
 
 class Experiment(Section):
@@ -50,8 +55,8 @@ def parse_overrides(overrides: Overrides) -> dict[str, Any]:
             raise InputError(f"--set {override}: write it as KEY=VALUE, such as grammar.kind=hiero.")
         try:
             # A plain value stays a string, which each setting converts to its own type. An empty one unsets the key.
-            parsed[key.strip()] = tomllib.loads(f"v={value}")["v"] if value[:1] in list("[{\"'") else value or None
-        except tomllib.TOMLDecodeError:
+            parsed[key.strip()] = _toml(f"v={value}")["v"] if value[:1] in list("[{\"'") else value or None
+        except ValueError:
             raise InputError(f'--set {override}: the value is not TOML. Write a list as ["a", "b"].') from None
     return parsed
 
@@ -109,14 +114,34 @@ def validated(model: type[S], document: dict[str, Any], origin: str, text: str =
 
 def read_toml(path: Path) -> tuple[dict[str, Any], str]:
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        return tomllib.loads(text), text
+        with path.ranges() if isinstance(path, RemotePath) else path.open("rb") as file:
+            data = file.read(MAX_TOML + 1)
+        if len(data) > MAX_TOML:
+            raise InputError(f"{path} has over {MAX_TOML >> 20} MB, too much for settings. Name a TOML file.")
+        text = re.sub("\r\n?", "\n", data.decode("utf-8-sig"))
+        return _toml(text), text
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}. {_toml_remedy(text, str(error))}.") from None
+
+
+def _toml(text: str) -> dict[str, Any]:
+    """Raises ValueError, also for nesting so deep that what follows would fail."""
+    with suppress(RecursionError):
+        if not _DOTTED.search(text):
+            return copy.deepcopy(tomllib.loads(text))
+    raise ValueError("it is nested too deep")
+
+
+def _toml_remedy(text: str, error: str) -> str:
+    place = re.search(r"\(at line (\d+), column (\d+)\)$", error)
+    line, column = (text.split("\n")[int(place[1]) - 1], int(place[2]) - 1) if place else ("", 0)
+    if not (sign := line[column : column + 1]).isascii():  # from a word processor or a web page, and hard to see
+        return f"Retype the {unicodedata.name(sign, 'sign').lower()} there as a plain one"
+    return "Write a path with /, or in 'single quotes'" if "\\" in line else "Correct it"
 
 
 def load_workflow(path: Path, overrides: Overrides = ()) -> Workflow:

@@ -60,7 +60,7 @@ def canonical(text: str) -> str | None:
         return None
     stack: list[str] = []  # categories, slashes and open brackets
     complete = False  # whether the top of the stack is a category
-    for symbol in _SYMBOL.findall(_IDLE_FEATURE.sub("", text)):
+    for symbol in _SYMBOL.findall(text):
         if symbol in ("(", FORWARD, BACKWARD) and complete == (symbol != "("):
             stack.append(symbol)
             complete = False
@@ -68,7 +68,7 @@ def canonical(text: str) -> str | None:
         if symbol == ")" and complete and len(stack) > 1:
             category, _ = stack.pop(), stack.pop()
         elif not complete and re.fullmatch(_ATOM, symbol):
-            category = symbol
+            category = _IDLE_FEATURE.sub("", symbol)
         else:
             return None
         if stack and stack[-1] != "(":
