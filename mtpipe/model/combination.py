@@ -1,5 +1,6 @@
 """Several systems as one translator, which chooses among all their translations by least weighted risk."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
@@ -15,6 +16,7 @@ from mtpipe.core.errors import InputError
 from mtpipe.core.files import digest_value, read_json
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.loading import Overrides
+from mtpipe.core.workdir import System
 from mtpipe.evaluate.consensus import risks
 from mtpipe.evaluate.mbr import posteriors
 from mtpipe.model.derivations import flat_tree
@@ -77,26 +79,32 @@ def fingerprint(model: str) -> str:
     return digest_value(find_model(model).weights)
 
 
+def member_path(folder: Path, member: dict[str, Any]) -> str:
+    """Where a member that is a model is, once it is known to be as it was."""
+    model = os.path.normpath(folder.resolve() / member["model"])
+    if not Path(System.split(model)[0]).exists():
+        raise InputError(f"{folder} needs {model}, which is gone. Move the two together, or export the combination.")
+    if fingerprint(model) != member["fingerprint"]:
+        raise InputError(f"{model} has changed since {folder} was made. Run mtpipe combine again.")
+    return model
+
+
 class Combination(Translator):
     """A member that was given as n-best files has a say only on the sentences that those translate."""
 
-    def __init__(self, folder: Path, overrides: Overrides, **options: Any) -> None:
-        """`options` are those of `Translator.load`, for each member."""
-        self._folder, header = folder, read_combination(folder)
-        self.weights, self._nbest = header["weights"], header["nbest"]
+    def __init__(self, folder: Path, overrides: Overrides, opened: Sequence[Translator] = (), **options: Any) -> None:
+        """`options` are those of `Translator.load`, for each member that is a model, unless those are `opened`."""
+        self.folder, header = folder.absolute(), read_combination(folder)
+        self.weights, self._nbest, members = header["weights"], header["nbest"], header["members"]
         self.input: Input = options["input"]
-        self._judge = Judge(Tokenizer(**header["tokenizer"]), [member["scale"] for member in header["members"]])
-        self._members = [self._open(member, overrides, options) for member in header["members"]]
-
-    def _open(self, member: dict[str, Any], overrides: Overrides, options: dict[str, Any]) -> Any:
-        if "lists" in member:
-            return read_json(self._folder / member["lists"])
-        if fingerprint(member["model"]) != member["fingerprint"]:
-            raise InputError(f"{member['model']} has changed since {self._folder} was made. Run mtpipe combine again.")
-        return Translator.load(member["model"], overrides, **options)
+        self._judge = Judge(Tokenizer(**header["tokenizer"]), [member["scale"] for member in members])
+        models = (member_path(folder, member) for member in members if "model" in member)
+        self.translators = list(opened or (Translator.load(model, overrides, **options) for model in models))
+        each = iter(self.translators)
+        self._members = [next(each) if "model" in member else read_json(folder / member["lists"]) for member in members]
 
     def __getattr__(self, name: str) -> NoReturn:
-        raise not_one_model(self._folder) if name in ("model", "choice", "glossary") else AttributeError(name)
+        raise not_one_model(self.folder) if name in ("model", "choice", "glossary") else AttributeError(name)
 
     def _texts(self, lines: Iterable[Line]) -> list[str]:
         return [best.text for (best,) in self._ranked(lines, 1, trees=False)]
@@ -111,7 +119,7 @@ class Combination(Translator):
             for line, *lists in zip(block, *by_member, strict=True):
                 if not any(lists) and not (isinstance(line, str) and not line.strip()):
                     raise InputError(
-                        f"{self._folder} combines n-best files, which have no translation of {str(line)[:40]!r}. "
+                        f"{self.folder} combines n-best files, which have no translation of {str(line)[:40]!r}. "
                         "Combine trained systems, or give the files for this text to --test-nbest."
                     )
                 found, _, features = self._judge.candidates(lists)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 import pyarrow as pa
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import location, write_json
+from mtpipe.core.files import location, made, write_json
 from mtpipe.core.settings.decode import Decode
 from mtpipe.core.store import FORMAT, MANIFEST
 from mtpipe.core.workdir import RECORD, System
@@ -22,9 +22,20 @@ from mtpipe.grammar.formats.moses_phrase import phrase_lines, reordering_lines
 from mtpipe.grammar.formats.spelling import Toolkit
 from mtpipe.grammar.formats.writing import RuleWriter
 from mtpipe.model import export_corpus
+from mtpipe.model.destination import MANIFEST as EXPORT_MANIFEST
 from mtpipe.model.destination import new_folder, write_file
 from mtpipe.model.export_peer import ARPA, TOOLKITS, export_model, is_phrase_based, shared_weights, writer_for
-from mtpipe.model.files import HEADER, ModelFiles, StoredModel, in_workdir
+from mtpipe.model.files import (
+    COMBINATION,
+    HEADER,
+    ModelFiles,
+    StoredModel,
+    find_model,
+    in_workdir,
+    is_combination,
+    not_one_model,
+    read_combination,
+)
 from mtpipe.model.filtering import Filter
 from mtpipe.model.lm_spelling import MORE, arpa_for
 from mtpipe.model.packing import pack, write_tables
@@ -55,12 +66,17 @@ def export(
 ) -> None:
     """Writes one result of the last run in WORKDIR or WORKDIR:VARIANT. A model is a folder; the others are files.
 
+    A combination can be exported as a model, with its members inside.
     `format` names the toolkit that is to read it, `filter` is a file of text or lattices that the rules must
     apply to, and `one_score` gives each rule of another toolkit's model just the weighted sum of its features.
     """
     _check_options(what, format, filter, one_score)
     if not isinstance(place := location(output), Path):
         raise InputError(f"{output}: export writes to a local path. Export there, then copy it.")
+    if is_combination(workdir):
+        if what != "model" or format or filter:
+            raise not_one_model(workdir)
+        return _combination(Path(workdir), place)
     system, output = System.open(workdir), place
     _check_output(system, output, filter)
     text = None if filter is None else read_input(system, os.fspath(filter))
@@ -132,22 +148,42 @@ def _tuned(system: System) -> StoredModel:
 def _own_model(system: System, output: Path, text: Filter | None) -> None:
     model = _tuned(system)
     with new_folder(output) as folder:
-        copy = ModelFiles.exported(folder)
-        shutil.copytree(model.files.text, copy.text)
-        shutil.copytree(model.files.vocab, copy.vocab)
-        shutil.copyfile(model.files.lm, copy.lm)
-        if (further := model.files.lm.with_name(MORE)).is_dir():
-            shutil.copytree(further, copy.lm.with_name(MORE))
-        if text is None:
-            shutil.copytree(model.files.grammar, copy.grammar, ignore=shutil.ignore_patterns(MANIFEST))
-        else:
-            stored = StoredRules.of(system)
+        if text is not None:
+            stored, grammar = StoredRules.of(system), ModelFiles.exported(folder).grammar
             with tempfile.TemporaryDirectory(dir=folder) as scratch:
-                pack(copy.grammar, stored.folder, write_tables(Path(scratch), stored.buckets(text)))
-            for part in model.files.grammar.iterdir():  # what was learnt besides the rules
-                if part.is_dir():
-                    shutil.copytree(part, copy.grammar / part.name)
-        write_json(folder / HEADER, {"format": FORMAT, "weights": model.weights, "decode": model.decode})
+                pack(grammar, stored.folder, write_tables(Path(scratch), stored.buckets(text)))
+        _copy_model(model, folder, with_rules=text is None)
+
+
+def _copy_model(model: StoredModel, folder: Path, with_rules: bool = True) -> None:
+    copy = ModelFiles.exported(folder)
+    shutil.copytree(model.files.text, copy.text)
+    shutil.copytree(model.files.vocab, copy.vocab)
+    shutil.copyfile(model.files.lm, copy.lm)
+    if (further := model.files.lm.with_name(MORE)).is_dir():
+        shutil.copytree(further, copy.lm.with_name(MORE))
+    for part in model.files.grammar.iterdir():
+        if part.is_dir():  # what was learnt besides the rules
+            shutil.copytree(part, copy.grammar / part.name)
+        elif with_rules and part.name != MANIFEST:
+            shutil.copyfile(part, made(copy.grammar / part.name))
+    write_json(folder / HEADER, {"format": FORMAT, "weights": model.weights, "decode": model.decode})
+
+
+def _combination(source: Path, output: Path) -> None:
+    from mtpipe.model.combination import member_path  # which loads the decoders
+
+    header = read_combination(source)
+    with new_folder(output) as folder:
+        for file in source.iterdir():
+            if file.is_file() and file.name != EXPORT_MANIFEST:
+                shutil.copyfile(file, folder / file.name)
+        for at, member in enumerate(header["members"]):
+            if "model" in member:
+                model, member["model"] = find_model(member_path(source, member)), f"member-{at}"
+                with new_folder(folder / member["model"]) as inner:
+                    _copy_model(model, inner)
+        write_json(folder / COMBINATION, header)
 
 
 def _grammar(stored: StoredRules, toolkit: Toolkit | None, text: Filter | None) -> Iterator[bytes]:

@@ -1,6 +1,7 @@
 """The systems that are to be combined, and the sets that they translate."""
 
 import logging
+import os
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
@@ -76,10 +77,10 @@ class Member:
         blocks = in_blocks(held_out.lattices, _BLOCK) if held_out.lattices else in_blocks(held_out.texts, _BLOCK)
         return list(chain.from_iterable(threads.map(partial(lists_of, translator, n=n), blocks)))
 
-    def save(self, folder: Path, file: str) -> dict[str, str]:
-        """What the combination's header says of it."""
+    def save(self, folder: Path, file: str, home: Path) -> dict[str, str]:
+        """What the header says of it, in a combination that is written to `folder` and will be at `home`."""
         if self.model:
-            return {"model": self.model, "fingerprint": fingerprint(self.model)}
+            return {"model": os.path.relpath(self.model, home.resolve()), "fingerprint": fingerprint(self.model)}
         write_json(folder / file, self._read)
         return {"lists": file}
 

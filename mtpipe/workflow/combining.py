@@ -85,7 +85,7 @@ def combine(
             scorer = Scorer(evaluate, tokenizer.language, tokenizer.tokenized)
             header["test"] = _score(folder, texts, testing, scorer)
         header["members"] = [
-            {"scale": scale} | member.save(folder, f"lists-{at}.json")
+            {"scale": scale} | member.save(folder, f"lists-{at}.json", Path(output))
             for at, (member, scale) in enumerate(zip(members, judge.scales, strict=True))
         ]
         write_json(folder / COMBINATION, header)

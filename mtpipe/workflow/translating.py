@@ -3,9 +3,11 @@
 import uuid
 from collections.abc import Generator, Iterable
 from functools import lru_cache, partial
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from mtpipe.core.settings.decode import Choice
+from mtpipe.model.combination import Combination
 from mtpipe.model.loaded import LoadedModel
 from mtpipe.model.output import Format, in_parallel, render
 from mtpipe.model.translator import Translator
@@ -16,31 +18,50 @@ from mtpipe.workflow.cluster import connect
 _WINDOW = 1024  # blocks on their way
 
 
+class _System(NamedTuple):
+    model: Model
+    weights: dict[str, float]
+    choice: Choice
+
+
+class _Call(NamedTuple):
+    name: str  # a worker may outlive an exported folder's content, so it opens the models once for each call
+    systems: list[_System]
+    combination: Path | None  # of those
+    format: Format
+    n: int
+
+
 @lru_cache(1)
-def _opened(model: Model, call: str) -> LoadedModel:
-    """Once for each call: a worker may outlive an exported folder's content."""
-    return LoadedModel(*model)
+def _opened(models: tuple[Model, ...], call: str) -> list[LoadedModel]:
+    return [LoadedModel(*model) for model in models]
 
 
-def _translate(
-    model: Model,
-    call: str,
-    weights: dict[str, float],
-    choice: Choice,
-    format: Format,
-    n: int,
-    block: tuple[list[Any], Glossary | None],
-) -> list[str]:
-    lines, glossary = block
-    return render(Translator(_opened(model, call), weights, choice, glossary), format, n, lines)
+def _translate(call: _Call, block: tuple[list[Any], list[Glossary | None]]) -> list[str]:
+    lines, glossaries = block
+    opened = _opened(tuple(system.model for system in call.systems), call.name)
+    members = [
+        Translator(model, system.weights, system.choice, glossary)
+        for model, system, glossary in zip(opened, call.systems, glossaries, strict=True)
+    ]
+    translator = Combination(call.combination, (), members, input="text") if call.combination else members[0]
+    return render(translator, call.format, call.n, lines)
 
 
 def on_cluster(
     translator: Translator, format: Format, n: int, blocks: Iterable[list[Any]], where: Any
 ) -> Generator[list[str], None, None]:
-    loaded = translator.model
-    model, glossary = Model.of(loaded.files, loaded.search, loaded.lattices), translator.glossary
-    work = partial(_translate, model, uuid.uuid4().hex, translator.weights, translator.choice, format, n)
-    with_terms = ((lines, glossary.for_lines(lines) if glossary else None) for lines in blocks)
+    """Lattices in the blocks are read already."""
+    members, folder = [translator], None
+    if isinstance(translator, Combination):
+        members, folder = translator.translators, translator.folder
+    systems = [
+        _System(Model.of(one.model.files, one.model.search, one.model.lattices), one.weights, one.choice)
+        for one in members
+    ]
+    work = partial(_translate, _Call(uuid.uuid4().hex, systems, folder, format, n))
+    with_terms = (
+        (lines, [one.glossary.for_lines(lines) if one.glossary else None for one in members]) for lines in blocks
+    )
     with connect(where) as client, client.get_executor(pure=False) as executor:
         yield from in_parallel(work, with_terms, executor, _WINDOW)

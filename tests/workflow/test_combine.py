@@ -1,6 +1,7 @@
 import json
 import math
 import random
+import shutil
 from collections import Counter
 
 import numpy as np
@@ -10,6 +11,7 @@ import mtpipe
 from mtpipe import InputError, Translator, combine
 from mtpipe.core.ragged import Ragged
 from mtpipe.evaluate.consensus import risks
+from tests.projects import either
 
 
 def ngrams(words, n):
@@ -85,3 +87,21 @@ def test_a_combination_of_a_system_and_a_file_translates_as_it_was_scored(projec
         mtpipe.SourceTagger.load(both)
     with pytest.raises(InputError, match="two or more"):
         combine(work, work, output=both)
+
+
+def test_a_combination_of_lattice_systems_moves_with_its_members_and_is_exported_whole(project, cli, client, tmp_path):
+    home, lines = tmp_path / "home", (project / "dev.tr").read_text(encoding="utf-8").splitlines()[:7]
+    lattices = written(tmp_path / "dev.plf", [either(line, line) for line in lines])
+    references = written(tmp_path / "dev.en", (project / "dev.en").read_text(encoding="utf-8").splitlines()[:7])
+    mtpipe.export(project / "work", "model", home / "whole")
+    mtpipe.export(project / "work", "model", home / "part", filter=project / "test.tr")
+    sets = {"dev": (lattices, references), "test": (lattices, references)}
+    combine(home / "whole", home / "part", output=home / "all", nbest=5, **sets)
+    moved, expected = home.rename(tmp_path / "moved"), (tmp_path / "moved/all/test.txt").read_text(encoding="utf-8")
+    assert cli("translate", moved / "all", lattices).out == expected
+    assert cli("export", moved / "all", "model", "-o", tmp_path / "alone").status == 0
+    assert cli("export", moved / "all", "lm", "-o", tmp_path / "lm").refused("combines several systems")
+    shutil.rmtree(moved / "part")
+    assert cli("translate", moved / "all", lattices).refused("part, which is gone")
+    shutil.rmtree(moved)
+    assert cli("translate", tmp_path / "alone", lattices, "--cluster", client.scheduler.address).out == expected
