@@ -32,7 +32,7 @@ class Shard(NamedTuple):
     stop: int | None
     counted: bool
     encoding: str = "utf-8"
-    text: str | None = None  # if it is not in a file
+    text: str = ""  # unless it is to be read from the file
 
 
 class Batch(NamedTuple):
@@ -62,15 +62,16 @@ def _given_shards(examples: Iterator[Any], each: int) -> Iterator[Shard]:
         start += len(items)
 
 
-def shards_of(examples: Examples, automaton: Automaton, encoding: str) -> list[Shard]:
-    """A file is read once, and not kept."""
+def shards_of(examples: Examples, automaton: Automaton, encoding: str, hold: bool = False) -> list[Shard]:
+    """A file is read through once. With `hold` its shards have their text, and else each reads the file again."""
     each = _lines_each(automaton)
     if not isinstance(examples, str | os.PathLike):
         return list(_given_shards(iter(examples), each))
     name = os.fspath(examples)
     name = name if "://" in name else os.path.abspath(name)  # noqa: PTH100 (workers may be in another folder)
     starts, counted, seen, last = {each: list[int](), each + 1: list[int]()}, True, 0, 0
-    for number, line in enumerate(read_lines(name, encoding)):
+    held = list(read_lines(name, encoding)) if hold else []
+    for number, line in enumerate(held if hold else read_lines(name, encoding)):
         if CONTENT.match(line):
             counted = counted and (seen % (each + 1) > 0 or bool(_COUNT.fullmatch(line)))
             for period, found in starts.items():
@@ -83,7 +84,8 @@ def shards_of(examples: Examples, automaton: Automaton, encoding: str) -> list[S
             "and either all have a count line first or none has."
         )
     firsts = starts[each + counted]
-    return [Shard(name, *lines, counted, encoding) for lines in zip(firsts, [*firsts[1:], None], strict=False)]
+    bounds = zip(firsts, [*firsts[1:], None], strict=False)
+    return [Shard(name, start, stop, counted, encoding, "\n".join(held[start:stop])) for start, stop in bounds]
 
 
 def read_shard(shard: Shard, automaton: Automaton) -> Batch:

@@ -12,8 +12,9 @@ from mtpipe.automata.normal import normal_form
 from mtpipe.automata.objects import Automaton, Grammar, Transducer, Tree
 from mtpipe.automata.shaping import log_derivations, trim
 from mtpipe.automata.symbols import text_of
+from mtpipe.automata.terms import term_texts
 from mtpipe.automata.weights import spelled
-from mtpipe.automata.writing import state_names, term_texts
+from mtpipe.automata.writing import state_names
 
 DRAWN_RULES = 300
 _EXACT = 1000  # ln of the largest count that is worked out exactly

@@ -27,14 +27,16 @@ _STEPS = 25  # for each rule of the limit: how often an old rule may be tried
 
 
 class _Old(NamedTuple):
+    """The grammar, in normal form."""
+
     offsets: I64  # of the right sides
-    label: I32
-    head: I32
+    label: I32  # of their nodes: a symbol, and then ~state for each child
+    head: I32  # each rule's
     score: F64
     first_use: I64  # for each state, in the next two
-    use_rule: I64
-    use_node: I64
-    summed: bool
+    use_rule: I64  # the rules that have it as a child
+    use_node: I64  # and where, in `label`
+    summed: bool  # else the best derivation alone counts
 
 
 class _Work(Arenas):
@@ -44,9 +46,9 @@ class _Work(Arenas):
     parts = Arena([("score", np.float64), ("state", np.int32), ("next", np.int32)], ROOM)  # of this round's rules
     last_part = Arena(np.int64, ROOM)  # for each of those rules
     total = Arena(np.float64, ROOM)  # for each old state, while a subset is made
-    touched = Arena(np.int64, ROOM)
+    touched = Arena(np.int64, ROOM)  # the states that have such a total
     rules = Arena([("score", np.float64), ("head", np.int64), ("end", np.int64)], ROOM)  # `end` is in `label`
-    label = Arena(np.int32, 4 * ROOM)
+    label = Arena(np.int32, 4 * ROOM)  # of the new rules' right sides
 
 
 def determinize(grammar: Grammar, limit: int = RULES) -> Grammar:
@@ -83,6 +85,34 @@ def _first_choice(old: _Old, work: _Work, node: int, place: int, member: int) ->
     return member if node == place else int(first)
 
 
+@bare_inline
+def _next_choice(old: _Old, work: _Work, first: int, place: int, member: int) -> bool:
+    """Turns the choice on, as an odometer does, unless it was the last. `first` is the first child's node."""
+    for child in range(len(work.chosen)):
+        following = work.members[work.chosen[child]].next
+        if first + child != place and following != NONE:
+            work.chosen[child] = following
+            return True
+        work.chosen[child] = _first_choice(old, work, first + child, place, member)
+    return False
+
+
+@bare_inline
+def _note_part(old: _Old, rule: int, keys: Table, work: _Work) -> None:
+    """What an old rule gives the new rule that has its symbol, over the chosen members' subsets."""
+    score = old.score[rule]
+    keys.values.append(as_int(old.label[old.offsets[rule]]))
+    for child in range(len(work.chosen)):
+        keys.values.append(~as_int(work.members[work.chosen[child]].subset))
+        score += work.members[work.chosen[child]].residual
+    key = intern(keys)
+    if key == len(work.last_part):
+        work.last_part.append(as_int(NONE))
+    part = work.parts[work.parts.new(as_int(1))]
+    part.score, part.state, part.next = score, old.head[rule], work.last_part[key]
+    work.last_part[key] = len(work.parts) - 1
+
+
 @bare_helper
 def _try_rule(old: _Old, rule: int, place: int, member: int, steps: int, keys: Table, work: _Work) -> int:
     """Notes a part for each choice of subsets for the rule's children. Returns the steps that are left."""
@@ -93,24 +123,10 @@ def _try_rule(old: _Old, rule: int, place: int, member: int, steps: int, keys: T
         if work.chosen[node - first] == NONE:
             return steps - 1
     while steps > 0:
-        steps, score = steps - 1, old.score[rule]
-        keys.values.append(as_int(old.label[first - 1]))
-        for child in range(end - first):
-            keys.values.append(~as_int(work.members[work.chosen[child]].subset))
-            score += work.members[work.chosen[child]].residual
-        key = intern(keys)
-        if key == len(work.last_part):
-            work.last_part.append(as_int(NONE))
-        part = work.parts[work.parts.new(as_int(1))]
-        part.score, part.state, part.next = score, old.head[rule], work.last_part[key]
-        work.last_part[key] = len(work.parts) - 1
-        node = first
-        while node < end and (node == place or work.members[work.chosen[node - first]].next == NONE):
-            work.chosen[node - first] = _first_choice(old, work, node, place, member)
-            node += 1
-        if node == end:
+        steps -= 1
+        _note_part(old, rule, keys, work)
+        if not _next_choice(old, work, first, place, member):
             break
-        work.chosen[node - first] = work.members[work.chosen[node - first]].next
     return steps
 
 
@@ -142,22 +158,30 @@ def _add_parts(old: _Old, part: int, work: _Work) -> float:
     return top
 
 
+@bare_inline
+def _subset(top: float, subsets: Table, work: _Work) -> int:
+    """The number of the subset that the totals make, which are then cleared. A new one gets its members."""
+    _sort(work.touched)
+    for at in range(len(work.touched)):
+        subsets.values.append(work.touched[at])
+        rounded = np.float64(np.rint((top - work.total[work.touched[at]]) * _GRAIN))
+        subsets.values.append(rounded.view(np.int64))
+    known, subset = size(subsets), intern(subsets)
+    for at in range(len(work.touched)):
+        state = work.touched[at]
+        if subset == known:
+            member = work.members[work.members.new(as_int(1))]
+            member.residual, member.state, member.subset = work.total[state] - top, state, subset
+        work.total[state] = -np.inf
+    return subset
+
+
 @bare_helper
 def _end_round(old: _Old, subsets: Table, keys: Table, work: _Work) -> None:
+    """Makes a rule of each of the round's keys."""
     for key in range(size(keys)):
-        top, known = _add_parts(old, work.last_part[key], work), size(subsets)
-        _sort(work.touched)
-        for at in range(len(work.touched)):
-            subsets.values.append(work.touched[at])
-            rounded = np.float64(np.rint((top - work.total[work.touched[at]]) * _GRAIN))
-            subsets.values.append(rounded.view(np.int64))
-        subset = intern(subsets)
-        for at in range(len(work.touched)):
-            state = work.touched[at]
-            if subset == known:
-                member = work.members[work.members.new(as_int(1))]
-                member.residual, member.state, member.subset = work.total[state] - top, state, subset
-            work.total[state] = -np.inf
+        top = _add_parts(old, work.last_part[key], work)
+        subset = _subset(top, subsets, work)
         for at in range(keys.keys[key].start, keys.keys[key + 1].start):
             work.label.append(keys.values[at])
         rule = work.rules[work.rules.new(as_int(1))]

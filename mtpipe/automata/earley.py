@@ -14,7 +14,7 @@ import numpy as np
 
 from mtpipe.automata.limits import ROOM
 from mtpipe.automata.table import NONE, Table, find, intern, pair, reset
-from mtpipe.automata.terms import Terms
+from mtpipe.automata.terms import arity_of, label_of
 from mtpipe.core.arenas import Arena, Arenas
 from mtpipe.core.arrays import I32, I64, as_int
 from mtpipe.core.jit import bare_helper, bare_inline, search_kernel
@@ -25,19 +25,14 @@ class Problem(Arenas):
 
     head = Arena(np.int32, 0)
     first_left = Arena(np.int64, 0)
-    left = Arena(np.int64, 0)  # nodes, as `codes` gives them
+    left = Arena(np.int64, 0)  # nodes, as `Terms.codes` gives them
     first_right = Arena(np.int64, 0)
     right = Arena(np.int64, 0)  # a slot has its variable where a symbol has its arity
     first_input = Arena(np.int64, 0)
     inputs = Arena(np.int64, 0)
-    input_ends = Arena(np.int64, 0)
+    input_ends = Arena(np.int64, 0)  # where each node's subtree ends
     first_output = Arena(np.int64, 0)
     outputs = Arena(np.int64, 0)
-
-
-def codes(terms: Terms) -> I64:
-    """A label above an arity, which is negative for a slot."""
-    return terms.label.astype(np.int64) << 32 | terms.arity
 
 
 def _fields(*names: str) -> np.dtype:
@@ -47,11 +42,11 @@ def _fields(*names: str) -> np.dtype:
 class Chart(Arenas):
     last_rule = Arena(np.int64, ROOM)  # for each key of the index
     rule_before = Arena(np.int64, ROOM)  # for each rule, with the same key
-    goals = Arena(_fields("waiting", "done"), ROOM)
+    goals = Arena(_fields("waiting", "done"), ROOM)  # its last task of each kind
     instances = Arena(_fields("rule", "goal", "first_bound"), ROOM)
     bound = Arena(np.int64, ROOM)  # the input nodes of instances' variables
     tasks = Arena(_fields("instance", "dot", "place", "node", "next"), ROOM)  # `dot` is in `right`; NONE when done
-    nodes = Arena(_fields("last_edge", "number"), ROOM)
+    nodes = Arena(_fields("last_edge", "number"), ROOM)  # `number` is in the result
     edges = Arena(_fields("rule", "waited", "done", "next"), ROOM)
     queue = Arena(np.int64, ROOM)  # the nodes that are being written
 
@@ -64,8 +59,17 @@ class Parsed(Arenas):
 
 class Tables(NamedTuple):
     rules: Table  # by state, the label at the root on the left, and the first symbol on the right
-    goals: Table
-    nodes: Table
+    goals: Table  # by state, node and place
+    nodes: Table  # by the goal that is done, or the instance and its dot; and by place
+
+
+class _Parse(NamedTuple):
+    """Of one example."""
+
+    given: Problem
+    tables: Tables
+    chart: Chart
+    end: int  # of its output
 
 
 @bare_inline
@@ -75,11 +79,23 @@ def _key(table: Table, one: int, other: int) -> Table:
     return table
 
 
+@bare_inline
+def _add_edge(chart: Chart, node: int, rule: int, waited: int, done: int) -> bool:
+    """Says whether the node is new."""
+    is_new = node == len(chart.nodes)
+    if is_new:
+        chart.nodes.new(as_int(1))
+        chart.nodes[node].last_edge = chart.nodes[node].number = NONE
+    edge = chart.edges[chart.edges.new(as_int(1))]
+    edge.rule, edge.waited, edge.done, edge.next = rule, waited, done, chart.nodes[node].last_edge
+    chart.nodes[node].last_edge = len(chart.edges) - 1
+    return is_new
+
+
 @bare_helper
-def _advance(
-    given: Problem, nodes: Table, chart: Chart, end: int, instance: int, dot: int, place: int, waited: int, done: int
-) -> None:
+def _advance(parse: _Parse, instance: int, dot: int, place: int, waited: int, done: int) -> None:
     """Takes an instance over its symbols from `dot` on, to its next slot or its end."""
+    given, tables, chart, end = parse
     rule, node = as_int(chart.instances[instance].rule), as_int(NONE)
     while dot < given.first_right[rule + 1] and given.right[dot] >= 0:
         if place == end or given.right[dot] != given.outputs[place]:
@@ -88,20 +104,8 @@ def _advance(
     ended = dot == given.first_right[rule + 1]
     if ended or done != NONE:
         what = ~as_int(chart.instances[instance].goal) if ended else pair(instance, dot)
-        node = intern(_key(nodes, what, place))
-        is_new = node == len(chart.nodes)
-        if is_new:
-            chart.nodes.new(as_int(1))
-            chart.nodes[node].last_edge = chart.nodes[node].number = NONE
-        edge = chart.edges[chart.edges.new(as_int(1))]
-        edge.rule, edge.waited, edge.done, edge.next = (
-            rule if ended else NONE,
-            waited,
-            done,
-            chart.nodes[node].last_edge,
-        )
-        chart.nodes[node].last_edge = len(chart.edges) - 1
-        if not is_new:
+        node = intern(_key(tables.nodes, what, place))
+        if not _add_edge(chart, node, rule if ended else NONE, waited, done):
             return
     task = chart.tasks[chart.tasks.new(as_int(1))]
     task.instance, task.dot, task.place, task.node = instance, NONE if ended else dot, place, node
@@ -116,61 +120,66 @@ def _matches(given: Problem, chart: Chart, rule: int, node: int) -> bool:
                 return False
             node += 1
         else:
-            asked = ~(given.left[at] >> 32) - 1
-            if asked != NONE and asked != given.inputs[node] >> 32:
+            asked = ~label_of(given.left[at]) - 1  # as `asked_for` has it
+            if asked != NONE and asked != label_of(given.inputs[node]):
                 return False
             chart.bound.append(node)
             node = given.input_ends[node]
     return True
 
 
+@bare_inline
+def _start_instances(parse: _Parse, key: int, goal: int, node: int, place: int) -> None:
+    """Of the rules under a key of the index that match at a goal."""
+    given, chart, none = parse.given, parse.chart, as_int(NONE)
+    rule = NONE if key == NONE else chart.last_rule[key]
+    while rule != NONE:
+        first_bound = len(chart.bound)
+        if _matches(given, chart, rule, node):
+            instance = chart.instances.new(as_int(1))
+            made = chart.instances[instance]
+            made.rule, made.goal, made.first_bound = rule, goal, first_bound
+            _advance(parse, instance, given.first_right[rule], place, none, none)
+        else:
+            chart.bound.truncate(first_bound)
+        rule = chart.rule_before[rule]
+
+
 @bare_helper
-def _goal(given: Problem, tables: Tables, chart: Chart, end: int, state: int, node: int, place: int) -> int:
+def _goal(parse: _Parse, state: int, node: int, place: int) -> int:
     """Its number. If it is new, its instances are started."""
+    given, tables, chart, end = parse
     goal = intern(_key(tables.goals, pair(state, node), place))
     if goal < len(chart.goals):
         return goal
     chart.goals.new(as_int(1))
     chart.goals[goal].waiting = chart.goals[goal].done = NONE
-    for choice in range(4):
-        if (choice & 1 and node == NONE) or (choice & 2 and place == end):
-            continue
-        root, first = given.inputs[node] >> 32 if choice & 1 else NONE, given.outputs[place] if choice & 2 else NONE
-        key = find(_key(tables.rules, pair(state, root), first))
-        rule = NONE if key == NONE else chart.last_rule[key]
-        while rule != NONE:
-            first_bound = len(chart.bound)
-            if _matches(given, chart, rule, node):
-                instance = chart.instances.new(as_int(1))
-                made = chart.instances[instance]
-                made.rule, made.goal, made.first_bound = rule, goal, first_bound
-                none = as_int(NONE)
-                _advance(given, tables.nodes, chart, end, instance, given.first_right[rule], place, none, none)
-            else:
-                chart.bound.truncate(first_bound)
-            rule = chart.rule_before[rule]
+    # A rule that has no symbol first on its right, or at the root on its left, is in the index under NONE.
+    for by_first in range(1 + (place < end)):
+        first = given.outputs[place] if by_first else NONE
+        for by_root in range(1 + (node != NONE)):
+            root = label_of(given.inputs[node]) if by_root else NONE
+            _start_instances(parse, find(_key(tables.rules, pair(state, root), first)), goal, node, place)
     return goal
 
 
 @bare_inline
-def _do_task(given: Problem, tables: Tables, chart: Chart, end: int, index: int, has_input: bool) -> None:
-    task = chart.tasks[index]
-    instance = chart.instances[task.instance]
-    if task.dot == NONE:
+def _do_task(parse: _Parse, index: int) -> None:
+    """Lists it at its goal, and lets it meet the tasks of the other kind there."""
+    given, chart, task = parse.given, parse.chart, parse.chart.tasks[index]
+    instance, is_done = chart.instances[task.instance], task.dot == NONE
+    if is_done:
         goal = chart.goals[instance.goal]
         task.next, goal.done, other = goal.done, index, goal.waiting
     else:
-        slot = given.right[task.dot]
-        node = chart.bound[instance.first_bound + (slot & 0xFFFFFFFF)] if has_input else NONE
-        goal = chart.goals[_goal(given, tables, chart, end, ~(slot >> 32), node, as_int(task.place))]
+        state, variable = ~label_of(given.right[task.dot]), arity_of(given.right[task.dot])
+        node = chart.bound[instance.first_bound + variable] if len(given.inputs) else NONE
+        goal = chart.goals[_goal(parse, state, node, as_int(task.place))]
         task.next, goal.waiting, other = goal.waiting, index, goal.done
     while other != NONE:
-        waiting, done = (
-            chart.tasks[other if task.dot == NONE else index],
-            chart.tasks[index if task.dot == NONE else other],
-        )
-        dot, place, waited = waiting.dot + 1, as_int(done.place), as_int(waiting.node)
-        _advance(given, tables.nodes, chart, end, as_int(waiting.instance), dot, place, waited, as_int(done.node))
+        waiting, done = chart.tasks[other if is_done else index], chart.tasks[index if is_done else other]
+        dot, place = waiting.dot + 1, as_int(done.place)
+        _advance(parse, as_int(waiting.instance), dot, place, as_int(waiting.node), as_int(done.node))
         other = chart.tasks[other].next
 
 
@@ -186,6 +195,7 @@ def _number(chart: Chart, node: int, first: int) -> int:
 
 @bare_inline
 def _write(chart: Chart, root: int, parsed: Parsed) -> None:
+    """The nodes below a root, breadth first."""
     first, done = len(parsed.first_edge) - 1, 0
     parsed.roots.append(_number(chart, root, first))
     while done < len(chart.queue):
@@ -199,6 +209,21 @@ def _write(chart: Chart, root: int, parsed: Parsed) -> None:
         done += 1
 
 
+@bare_inline
+def _clear(tables: Tables, chart: Chart) -> None:
+    """All but the index of rules."""
+    zero = as_int(0)
+    reset(tables.goals)
+    reset(tables.nodes)
+    chart.goals.truncate(zero)
+    chart.instances.truncate(zero)
+    chart.bound.truncate(zero)
+    chart.tasks.truncate(zero)
+    chart.nodes.truncate(zero)
+    chart.edges.truncate(zero)
+    chart.queue.truncate(zero)
+
+
 @search_kernel
 def parse_all(
     given: Problem, start: int, roots: I32, firsts: I64, tables: Tables, chart: Chart, parsed: Parsed
@@ -210,21 +235,13 @@ def parse_all(
     for rule in range(len(roots)):
         key = intern(_key(tables.rules, pair(as_int(given.head[rule]), as_int(roots[rule])), firsts[rule]))
         chart.rule_before[rule], chart.last_rule[key] = chart.last_rule[key], rule
-    zero, has_input = as_int(0), len(given.inputs) > 0
-    parsed.first_edge.append(zero)
+    parsed.first_edge.append(as_int(0))
     for example in range(len(given.first_output) - 1):
-        reset(tables.goals)
-        reset(tables.nodes)
-        chart.goals.truncate(zero)
-        chart.instances.truncate(zero)
-        chart.bound.truncate(zero)
-        chart.tasks.truncate(zero)
-        chart.nodes.truncate(zero)
-        chart.edges.truncate(zero)
-        chart.queue.truncate(zero)
-        end, node = given.first_output[example + 1], given.first_input[example] if has_input else NONE
-        goal, done = _goal(given, tables, chart, end, start, node, given.first_output[example]), 0
+        _clear(tables, chart)
+        parse = _Parse(given, tables, chart, given.first_output[example + 1])
+        node = given.first_input[example] if len(given.inputs) else NONE
+        goal, done = _goal(parse, start, node, given.first_output[example]), 0
         while done < len(chart.tasks):
-            _do_task(given, tables, chart, end, done, has_input)
+            _do_task(parse, done)
             done += 1
-        _write(chart, find(_key(tables.nodes, ~goal, end)), parsed)
+        _write(chart, find(_key(tables.nodes, ~goal, parse.end)), parsed)

@@ -12,7 +12,8 @@ from mtpipe.automata.objects import Automaton, Grammar, Tree, check_semirings, g
 from mtpipe.automata.parsing import derivations
 from mtpipe.automata.reading import String, as_string, expected
 from mtpipe.automata.shaping import trim
-from mtpipe.automata.table import Table, intern, pair, reset, size
+from mtpipe.automata.table import Table, intern, pair, reset, size, unpair
+from mtpipe.automata.terms import arity_of
 from mtpipe.core.arenas import Arena, Arenas
 from mtpipe.core.arrays import I32, I64, as_int, offsets_of
 from mtpipe.core.errors import InputError
@@ -25,9 +26,9 @@ class _Sorted(NamedTuple):
     """Rules in normal form, by state and then by key."""
 
     first: I64  # each state's first
-    key: I64  # a rule's symbol and arity
+    key: I64  # the code of a rule's root
     node: I64  # where its right side starts in `label`
-    label: I32
+    label: I32  # of the right sides
 
 
 class _Product(Arenas):
@@ -66,7 +67,7 @@ def intersect(*acceptors: Acceptor, limit: int = RULES) -> Grammar:
 
 def _sorted(grammar: Grammar) -> tuple[_Sorted, I64]:
     starts = grammar.rhs.offsets[:-1]
-    keys = grammar.rhs.label[starts].astype(np.int64) << 32 | grammar.rhs.arity[starts]
+    keys = grammar.rhs.codes()[starts]
     order, first = np.lexsort((keys, grammar.head)), offsets_of(np.bincount(grammar.head, minlength=grammar.states))
     return _Sorted(first, keys[order], starts[order], grammar.rhs.label), order
 
@@ -74,7 +75,8 @@ def _sorted(grammar: Grammar) -> tuple[_Sorted, I64]:
 def _product(one: Grammar, other: Grammar, limit: int) -> Grammar:
     one, other = normal_form(one, limit), normal_form(other.over(one.symbols), limit)
     (left, left_rules), (right, right_rules), pairs, made = _sorted(one), _sorted(other), Table(), _Product()
-    if not bounded("Intersection", lambda: _pair(left, right, one.start, other.start, limit, pairs, made), pairs, made):
+    most = min(limit, 1 << 50)  # which a kernel's integers hold
+    if not bounded("Intersection", lambda: _pair(left, right, one.start, other.start, most, pairs, made), pairs, made):
         raise too_many_rules("Intersection", limit)
     rules = made.view("rules")
     ones, others = left_rules[rules["one"]], right_rules[rules["other"]]
@@ -90,13 +92,25 @@ def _first_from(keys: I64, low: int, high: int, key: int) -> int:
     return low
 
 
+@bare_inline
+def _add_rule(one: _Sorted, other: _Sorted, head: int, at: int, match: int, pairs: Table, made: _Product) -> None:
+    """The product of two rules with equal roots."""
+    rule = made.rules[made.rules.new(as_int(1))]
+    rule.head, rule.one, rule.other = head, at, match
+    for child in range(1, 1 + arity_of(one.key[at])):
+        slot, other_slot = one.label[one.node[at] + child], other.label[other.node[match] + child]
+        pairs.values.append(pair(~as_int(slot), ~as_int(other_slot)))
+        made.tails.append(intern(pairs))
+
+
 @search_kernel
 def _pair(one: _Sorted, other: _Sorted, start: int, other_start: int, limit: int, pairs: Table, made: _Product) -> bool:
+    """Merges the sorted rules of each pair of states, as it is met. Says whether it ended within the limit."""
     reset(pairs)
     pairs.values.append(pair(start, other_start))
     head = intern(pairs)
     while head < size(pairs):
-        state, other_state = pairs.values[head] >> 32, (pairs.values[head] & 0xFFFFFFFF) - 1
+        state, other_state = unpair(pairs.values[head])
         at, end = one.first[state], one.first[state + 1]
         other_at, other_end = other.first[other_state], other.first[other_state + 1]
         while at < end and other_at < other_end:
@@ -106,12 +120,7 @@ def _pair(one: _Sorted, other: _Sorted, start: int, other_start: int, limit: int
                 continue
             match = other_at = _first_from(other.key, other_at, other_end, key)
             while match < other_end and other.key[match] == key:
-                rule = made.rules[made.rules.new(as_int(1))]
-                rule.head, rule.one, rule.other = head, at, match
-                for child in range(1, 1 + (key & 0xFFFFFFFF)):
-                    slot, other_slot = one.label[one.node[at] + child], other.label[other.node[match] + child]
-                    pairs.values.append(pair(~as_int(slot), ~as_int(other_slot)))
-                    made.tails.append(intern(pairs))
+                _add_rule(one, other, head, at, match, pairs, made)
                 match += 1
             at += 1
             if len(made.rules) > limit:

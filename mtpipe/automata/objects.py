@@ -9,7 +9,7 @@ import numpy as np
 
 from mtpipe.automata.drawing import tree_svg
 from mtpipe.automata.symbols import EMPTY, text_of
-from mtpipe.automata.terms import Terms, united
+from mtpipe.automata.terms import Terms, term_texts, united
 from mtpipe.automata.weights import Semiring
 from mtpipe.core.arrays import F64, I32, I64
 from mtpipe.core.errors import InputError
@@ -33,8 +33,6 @@ class Tree:
         return tuple(label for label, arity in nodes if not arity and label != EMPTY)
 
     def __str__(self) -> str:
-        from mtpipe.automata.writing import term_texts  # which needs this module
-
         return term_texts(self._terms(), self.labels)[0]
 
     def __repr__(self) -> str:

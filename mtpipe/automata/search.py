@@ -13,9 +13,8 @@ from mtpipe.automata.limits import LimitError, bounded
 from mtpipe.automata.objects import Grammar, Tree
 from mtpipe.automata.reading import String
 from mtpipe.automata.shaping import state_totals, trim
-from mtpipe.automata.terms import Node, Terms
+from mtpipe.automata.terms import Node, Terms, term_texts
 from mtpipe.automata.weights import Semiring, spelled, totals, weight_of
-from mtpipe.automata.writing import term_texts
 from mtpipe.core.arrays import F64
 from mtpipe.core.errors import InputError
 from mtpipe.core.ragged import Ragged

@@ -32,27 +32,22 @@ def size(table: Table) -> int:
     return len(table.keys) - 1
 
 
-@bare_helper
-def _look_up(table: Table, add: np.bool_) -> int:
+@bare_inline
+def _is_pending(table: Table, key: int) -> bool:
+    """Whether a key has the values that were appended last."""
+    at, own = table.keys[size(table)].start, table.keys[key].start
+    if table.keys[key + 1].start - own != len(table.values) - at:
+        return False
+    while at < len(table.values) and table.values[at] == table.values[own]:
+        at, own = at + 1, own + 1
+    return bool(at == len(table.values))
+
+
+@bare_inline
+def _add_pending(table: Table, code: int) -> int:
     new = size(table)
-    start, end, state = table.keys[new].start, len(table.values), np.uint64(0)
-    for at in range(start, end):
-        state = mix(state, table.values[at])
-    code = as_int(mix(state, end - start) >> np.uint64(33))
-    key = as_int(table.buckets[code & (len(table.buckets) - 1)])
-    while key != NONE:
-        at, other = start, table.keys[key].start
-        if table.keys[key].hash == code and table.keys[key + 1].start - other == end - start:
-            while at < end and table.values[at] == table.values[other + at - start]:
-                at += 1
-            if at == end:
-                break
-        key = as_int(table.keys[key].next)
-    if key != NONE or not add:
-        table.values.truncate(start)
-        return key
     table.keys[new].hash = code
-    table.keys[table.keys.new(as_int(1))].start = end
+    table.keys[table.keys.new(as_int(1))].start = len(table.values)
     crowded = new == len(table.buckets)
     if crowded:
         table.buckets.fill(4 * new, as_int(NONE))
@@ -60,6 +55,21 @@ def _look_up(table: Table, add: np.bool_) -> int:
         bucket = table.keys[key].hash & (len(table.buckets) - 1)
         table.keys[key].next, table.buckets[bucket] = table.buckets[bucket], key
     return new
+
+
+@bare_helper
+def _look_up(table: Table, add: np.bool_) -> int:
+    start, end, state = table.keys[size(table)].start, len(table.values), np.uint64(0)
+    for at in range(start, end):
+        state = mix(state, table.values[at])
+    code = as_int(mix(state, end - start) >> np.uint64(33))
+    key = as_int(table.buckets[code & (len(table.buckets) - 1)])
+    while key != NONE and not (table.keys[key].hash == code and _is_pending(table, key)):
+        key = as_int(table.keys[key].next)
+    if key == NONE and add:
+        return _add_pending(table, code)
+    table.values.truncate(start)
+    return key
 
 
 @bare_inline
@@ -77,3 +87,8 @@ def find(table: Table) -> int:
 def pair(one: int, other: int) -> int:
     """Two 32-bit integers in one; the second is at least NONE."""
     return (as_int(one) << 32) + other + 1
+
+
+@bare_inline
+def unpair(both: int) -> tuple[int, int]:
+    return both >> 32, (both & 0xFFFFFFFF) - 1

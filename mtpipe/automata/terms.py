@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mtpipe.automata.symbols import EMPTY
 from mtpipe.core.arrays import I32, I64, Bools, offsets_of, rows_of
-from mtpipe.core.jit import search_kernel
+from mtpipe.core.jit import bare_inline, search_kernel
 from mtpipe.core.ragged import Ragged
 
 Node = tuple[int, int]  # a label and an arity
@@ -84,11 +85,25 @@ class Terms(NamedTuple):
     def roots(self) -> I32:
         return self.label[self.offsets[:-1]]
 
+    def codes(self) -> I64:
+        """Each node as one integer, which `label_of` and `arity_of` take apart. A slot's is negative."""
+        return self.label.astype(np.int64) << 32 | self.arity
+
     def ends(self) -> I64:
         """For each node, where its subtree ends."""
         ends = np.empty(len(self.arity), np.int64)
         _ends(self.arity, ends)
         return ends
+
+
+@bare_inline
+def label_of(code: int) -> int:
+    return code >> 32
+
+
+@bare_inline
+def arity_of(code: int) -> int:
+    return code & 0xFFFFFFFF
 
 
 @search_kernel
@@ -98,6 +113,21 @@ def _ends(arity: I32, ends: I64) -> None:
         for _ in range(arity[node]):
             end = ends[end]
         ends[node] = end
+
+
+def term_texts(terms: Terms, names: Sequence[str]) -> list[str]:
+    """A label indexes the names: from their end, if it is a slot's. A term without nodes is *e*."""
+    closed = np.bincount(terms.ends()[terms.arity > 0] - 1, minlength=len(terms.arity))
+    is_last, has_nodes = np.zeros(len(closed), np.bool_), np.diff(terms.offsets) > 0
+    is_last[terms.offsets[1:][has_nodes] - 1] = True
+    codes = np.where(terms.arity > 0, 0, 1 + 2 * closed + is_last)
+    suffixes = np.full(codes.max(initial=0) + 1, "(", object)
+    for code in np.flatnonzero(np.bincount(codes)[1:]).tolist():
+        suffixes[code + 1] = ")" * (code // 2) + " \n"[code % 2]
+    pieces = np.column_stack([np.array(names, object)[terms.label], suffixes[codes]])
+    texts = np.full(len(has_nodes), EMPTY, object)
+    texts[has_nodes] = "".join(pieces.ravel().tolist()).split("\n")[:-1]
+    return list(texts.tolist())
 
 
 def united(symbols: Sequence[str], others: Sequence[str]) -> tuple[list[str], I32]:

@@ -96,11 +96,11 @@ def run_em(automaton: A, expect: Callable[[F64], Iterable[Counts]], iterations: 
         counts, likelihood, derived, skipped = np.zeros(automaton.rules), 0.0, 0, 0
         for part in expect(scores):
             counts[part.rules] += part.counts
-            likelihood, derived, skipped = (
-                likelihood + part.log_likelihood,
-                derived + part.derived,
-                skipped + part.skipped,
-            )
+            likelihood += part.log_likelihood
+            derived += part.derived
+            skipped += part.skipped
+        if not derived + skipped:
+            raise InputError("There are no examples to train on. Check their file.")
         if not derived:
             raise InputError(f"None of the {skipped:,} examples has a derivation. Check their symbols and their order.")
         if skipped and not iteration:
@@ -124,5 +124,5 @@ def train(
     encoding: str = "utf-8",
 ) -> Trained[A]:
     """`examples` is a file's name, or else trees or strings for a grammar and pairs for a transducer."""
-    forests = [build_forests(automaton, shard) for shard in shards_of(examples, automaton, encoding)]
+    forests = [build_forests(automaton, shard) for shard in shards_of(examples, automaton, encoding, hold=True)]
     return run_em(automaton, lambda scores: (count_rules(some, scores) for some in forests), iterations, by)

@@ -7,33 +7,19 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import BinaryIO
 
 import numpy as np
 
 from mtpipe.automata.objects import Automaton, Transducer, Tree
 from mtpipe.automata.reading import PathLike
-from mtpipe.automata.symbols import EMPTY
-from mtpipe.automata.terms import Terms
+from mtpipe.automata.terms import Terms, term_texts
 from mtpipe.automata.weights import spelled
 from mtpipe.core.errors import InputError
 
 _DIGITS = 14  # the way through a logarithm spoils more
 _BLOCK = 200_000  # rules
-
-
-def term_texts(terms: Terms, names: Sequence[str]) -> list[str]:
-    """A label indexes the names: from their end, if it is a slot's. A term without nodes is *e*."""
-    closed = np.bincount(terms.ends()[terms.arity > 0] - 1, minlength=len(terms.arity))
-    is_last, has_nodes = np.zeros(len(closed), np.bool_), np.diff(terms.offsets) > 0
-    is_last[terms.offsets[1:][has_nodes] - 1] = True
-    codes = np.where(terms.arity > 0, 0, 1 + 2 * closed + is_last)
-    suffixes = np.full(codes.max(initial=0) + 1, "(", object)
-    for code in np.flatnonzero(np.bincount(codes)[1:]).tolist():
-        suffixes[code + 1] = ")" * (code // 2) + " \n"[code % 2]
-    pieces = np.column_stack([np.array(names, object)[terms.label], suffixes[codes]])
-    texts = np.full(len(has_nodes), EMPTY, object)
-    texts[has_nodes] = "".join(pieces.ravel().tolist()).split("\n")[:-1]
-    return list(texts.tolist())
 
 
 def state_names(automaton: Automaton) -> Sequence[str]:
@@ -91,21 +77,33 @@ def write(thing: Automaton | Tree, path: PathLike, *, encoding: str = "utf-8") -
 
 def write_blocks(blocks: Iterable[str], path: PathLike, encoding: str) -> None:
     """A file is opened only once all its text is made, so a fault in that leaves an old one as it was."""
-    data = codecs.iterencode(blocks, encoding)
     try:
         "".encode(encoding)
+    except LookupError:
+        raise InputError(f"Python knows no encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
+    data = codecs.iterencode(blocks, encoding)
+    try:
         if path == "-":
             sys.stdout.flush()
             sys.stdout.buffer.writelines(data)
             return
-        import fsspec
-
         with tempfile.TemporaryFile() as spool:
             spool.writelines(data)
             spool.seek(0)
-            with fsspec.open(os.fspath(path), "wb", compression="infer", expand=False) as file:
+            with _created(os.fspath(path)) as file:
                 shutil.copyfileobj(spool, file)
-    except LookupError:
-        raise InputError(f"Python knows no encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
     except UnicodeEncodeError as error:
         raise InputError(f"{encoding} cannot hold {error.object[error.start]!r}. Use utf-8.") from None
+
+
+@contextmanager
+def _created(path: str) -> Iterator[BinaryIO]:
+    import fsspec
+
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(fsspec.open(path, "wb", compression="infer", expand=False))
+        except (OSError, ValueError, ImportError) as error:  # the last two are for a kind of URL that is not known
+            reason = getattr(error, "strerror", None) or error
+            raise InputError(f"{path} cannot be written: {reason}. Name another file.") from None
+        yield file

@@ -110,47 +110,61 @@ def _update(graph: Graph, scores: F64, summed: bool, node: int, found: Inside) -
     return float(top - before)
 
 
+@bare_inline
+def _sweep(graph: Graph, nodes: I32, scores: F64, summed: bool, found: Inside) -> tuple[float, int]:
+    """The largest rise of a score, and the number of edges visited."""
+    change, visits = 0.0, 0
+    for node in nodes:
+        change = max(change, _update(graph, scores, summed, node, found))
+        visits += graph.first_edge[node + 1] - graph.first_edge[node]
+    return change, visits
+
+
 @search_kernel
 def _inside(graph: Graph, components: Components, scores: F64, summed: bool, sweeps: int, found: Inside) -> bool:
-    """Says whether all settled."""
+    """Says whether all best scores settled."""
     spare = _SPARE_VISITS * summed
     for component in range(len(components.cyclic)):
-        first, end = components.first[component], components.first[component + 1]
+        nodes = components.nodes[components.first[component] : components.first[component + 1]]
         change, done = np.inf, 0
-        # While a node gets its first derivation the change is infinite, and that cannot go on for ever.
         while change > _SETTLED and (done < sweeps or spare > 0):
-            change, visits = 0.0, 0
-            for at in range(first, end):
-                node = components.nodes[at]
-                change = max(change, _update(graph, scores, summed, node, found))
-                visits += graph.first_edge[node + 1] - graph.first_edge[node]
+            change, visits = _sweep(graph, nodes, scores, summed, found)
             change = change if components.cyclic[component] else 0.0
-            done += change < np.inf
+            done += change < np.inf  # it is infinite while nodes get their first derivations, which comes to an end
             spare -= visits * (done > sweeps)
         if change > _SETTLED and not summed:
             return False
-        for at in range(first, end if change > _NEARLY_SETTLED else first):
-            found.score[components.nodes[at]] += np.inf if found.score[components.nodes[at]] > -np.inf else 0.0
+        if change > _NEARLY_SETTLED:
+            for node in nodes:
+                found.score[node] = np.inf if found.score[node] > -np.inf else -np.inf
     return True
+
+
+@bare_inline
+def _pass_on(graph: Graph, share: F64, summed: bool, node: int, pending: F64, through: F64) -> bool:
+    """Passes what is pending at a node on to its edges and their tails. Says whether that was enough to matter."""
+    nothing, matters = 0.0 if summed else -np.inf, False
+    amount, pending[node] = pending[node], nothing
+    if amount == nothing:
+        return False
+    for edge in range(graph.first_edge[node], graph.first_edge[node + 1]):
+        before, passed = through[edge], amount * share[edge] if summed else amount + share[edge]
+        through[edge] = before + passed if summed else max(before, passed)
+        if through[edge] > before:
+            matters |= not summed or passed > _SETTLED * before
+            for place in range(graph.first_tail[edge], graph.first_tail[edge + 1]):
+                tail = graph.tails[place]
+                pending[tail] = pending[tail] + passed if summed else max(pending[tail], passed)
+    return matters
 
 
 @search_kernel
 def _outside(graph: Graph, components: Components, share: F64, summed: bool, pending: F64, through: F64) -> None:
-    """Passes what is pending at each node on to its edges and their tails: counts if `summed`, or else best scores."""
-    nothing = 0.0 if summed else -np.inf
+    """From the top down, finds what goes `through` each edge: its count if `summed`, or else its best score."""
     for component in range(len(components.cyclic) - 1, -1, -1):
-        moved = True
-        while moved:
-            moved = False
+        again = True
+        while again:
+            again = False
             for at in range(components.first[component + 1] - 1, components.first[component] - 1, -1):
-                node = components.nodes[at]
-                amount, pending[node] = pending[node], nothing
-                for edge in range(graph.first_edge[node], graph.first_edge[node + 1] if amount > nothing else 0):
-                    before = through[edge]
-                    passed = amount * share[edge] if summed else amount + share[edge]
-                    through[edge] = before + passed if summed else max(before, passed)
-                    if through[edge] > before:
-                        moved = components.cyclic[component] and (not summed or moved or passed > _SETTLED * before)
-                        for place in range(graph.first_tail[edge], graph.first_tail[edge + 1]):
-                            tail = graph.tails[place]
-                            pending[tail] = pending[tail] + passed if summed else max(pending[tail], passed)
+                again |= _pass_on(graph, share, summed, components.nodes[at], pending, through)
+            again &= components.cyclic[component]

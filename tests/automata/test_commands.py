@@ -31,6 +31,11 @@ def test_costs(run):
     assert "derivations: 2\ntrees: 1\n" in run("info pruned -m tropical")[1]
 
 
+def test_a_limit_may_be_any_size(run):
+    for line in ("intersect costs costs", "determinize costs", "intersect words word", "apply costs copier"):
+        assert run(f"{line} --limit {10**30}")[0] == 0
+
+
 def test_one_word_is_a_string_where_one_is_needed(run):
     assert run("intersect words word")[1].endswith("-> a # 1\n")
     run("apply word teller --backward -o trees")
@@ -65,6 +70,9 @@ def test_empty_automata(run, line):
         ("apply costs", "at least one transducer"),
         ("compose same copier", "not linear"),
         ("train nothing word", "None of the 1 examples"),
+        ("train costs /dev/null", "no examples"),
+        ("prune costs -o .", "cannot be written: Is a directory"),
+        ("prune costs -o nowhere://x", "cannot be written"),
         ("sample nothing", "derives nothing"),
     ],
 )

@@ -3,11 +3,12 @@
 import math
 from collections import Counter
 from itertools import pairwise
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from mtpipe.automata import normalize, parse, train
+from mtpipe.automata import corpus, normalize, parse, train
 from mtpipe.core.errors import InputError
 from mtpipe.workflow.automata_training import train_automaton
 from tests.automata import plain
@@ -125,3 +126,11 @@ def test_files_counts_and_shards_on_dask(tmp_path, monkeypatch, client):
         train(transducer, path)
     with pytest.raises(InputError, match="None of the 1 examples"):
         train(transducer, [("b", "z")])
+
+
+def test_without_a_cluster_the_file_is_read_once(tmp_path, monkeypatch):
+    (path := tmp_path / "strings").write_text("a\nb\n% a comment\nb\nb\n")
+    monkeypatch.setattr(corpus, "SHARD", 1)
+    monkeypatch.setattr(corpus, "read_lines", reader := Mock(wraps=corpus.read_lines))
+    trained = train(parse("q\nq -> a\nq -> b"), path, iterations=1)
+    assert np.exp(trained.automaton.score).tolist() == close([0.25, 0.75]) and reader.call_count == 1
