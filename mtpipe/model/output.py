@@ -47,17 +47,31 @@ def in_blocks(lines: Iterable[Item], size: int) -> Iterator[list[Item]]:
 def in_parallel(
     work: Callable[[Block], list[str]], blocks: Iterable[Block], executor: Executor, window: int
 ) -> Generator[list[str], None, None]:
-    """Each block's result, in order, with at most `window` blocks read ahead."""
+    """Each block's result, in order, with at most `window` blocks read ahead, and nothing past the first error.
+
+    An empty block says that the input has paused, and so waits for all results.
+    """
     pending: deque[Future[list[str]]] = deque()
     try:
-        for block in blocks:
-            pending.append(executor.submit(work, block))
-            while pending and (len(pending) >= window or pending[0].done()):
+        for future in _submitted(work, blocks, executor):
+            pending += [future] if future else []
+            while pending and (not future or len(pending) >= window or pending[0].done()):
                 yield pending.popleft().result()
-        yield from (future.result() for future in pending)
-    except InputError:
-        yield from (future.result() for future in pending)
-        raise
+        while pending:
+            yield pending.popleft().result()
     finally:
-        for future in pending:  # after Ctrl-C or a closed pipe, nobody waits for these
+        for future in pending:  # after an error, Ctrl-C or a closed pipe, nobody waits for these
             future.cancel()
+
+
+def _submitted(
+    work: Callable[[Block], list[str]], blocks: Iterable[Block], executor: Executor
+) -> Iterator[Future[list[str]] | None]:
+    """An error in the input takes its turn, after the results before it."""
+    try:
+        for block in blocks:
+            yield executor.submit(work, block) if block else None
+    except InputError as error:
+        failed = Future[list[str]]()
+        failed.set_exception(error)
+        yield failed
