@@ -30,7 +30,7 @@ _OF_RULES = {
     "estimate": DiskUse(1000, 1500),
     "pack": DiskUse(3900, 0),
 }
-_AGAINST_SAMT = {"samt": 1.0, "ccg": 1.0, "hiero": 0.6, "ghkm": 0.1, "phrase": 0.1}
+_AGAINST_SAMT = {"hiero": 0.6, "ghkm": 0.1, "phrase": 0.1}
 _SAMPLE = 100_000  # lines
 _PACKED, _PACKING = (".gz", ".bz2", ".xz", ".zip"), 3  # how much larger text is when it is unpacked
 
@@ -69,7 +69,7 @@ def estimate_disk(plans: Iterable[Plan], selection: Selection) -> DiskUse:
     """Of the stages of training that are to run. Those that follow `pack` take little."""
     words_in, stages = cache(_words), dict[str, DiskUse]()
     for plan in (plan for plan in plans if not plan.settings.model.config):
-        data, share = plan.settings.data, _AGAINST_SAMT[plan.settings.grammar.kind]
+        data, share = plan.settings.data, _AGAINST_SAMT.get(plan.settings.grammar.kind, 1)
         rates = _OF_TEXT | {name: DiskUse(share * use.kept, share * use.scratch) for name, use in _OF_RULES.items()}
         wanted = selection.wanted(plan.settings) & rates.keys() - plan.artifacts.keys()
         for stage in (stage for stage in STAGES if stage.name in wanted):

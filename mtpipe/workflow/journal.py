@@ -42,11 +42,13 @@ def locked(workdir: WorkDir) -> Iterator[Callable[[], None]]:
 def is_running(workdir: WorkDir) -> bool:
     if lease := _lease(workdir):
         return lease.is_taken()
-    try:
-        with suppress(PermissionError), FileLock(workdir.path / ".lock", blocking=False):
-            pass
-    except Timeout:
-        return True
+    with suppress(OSError):  # the folder may be another's, or on a read-only disk
+        try:
+            if (lock := workdir.path / ".lock").exists():  # or asking would make it, and its folder too
+                with FileLock(lock, blocking=False):
+                    pass
+        except Timeout:
+            return True
     return False
 
 

@@ -19,6 +19,7 @@ PathLike = str | os.PathLike[str]
 DRIVER = "driver"  # the job that `submit` sends; the others are worker-1 and so on
 SUBMITTED = "MTPIPE_SUBMITTED"  # in the environment of a submitted driver: the folder that `submit` made for it
 MARK = ".reachable"  # an empty file, by which a worker can tell that it sees a work directory
+_DIGITS = 7  # in the name of a run's folder, beside which the user may keep profiles
 _LOG_LINES, _LOG_BYTES = 6, 4096  # of a job's log, in a message
 
 
@@ -48,7 +49,7 @@ class RunFolder:
 
     @staticmethod
     def new(parent: Path) -> "RunFolder":
-        return RunFolder(parent / f"mtpipe-{secrets.token_hex(4)[:7]}")
+        return RunFolder(parent / f"mtpipe-{secrets.token_hex()[:_DIGITS]}")
 
     @property
     def worker_jobs(self) -> str:
@@ -110,7 +111,7 @@ class RunFolder:
 
 
 def run_folders(workdir: PathLike) -> list[RunFolder]:
-    return [RunFolder(path) for path in sorted(clusters_of(workdir).glob("mtpipe-*"))]
+    return [RunFolder(path) for path in sorted(clusters_of(workdir).glob("mtpipe-" + "[0-9a-f]" * _DIGITS))]
 
 
 def own_folder(workdir: PathLike | None) -> RunFolder:
