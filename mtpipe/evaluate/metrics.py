@@ -4,7 +4,6 @@ Each metric is a function of statistics that add up over sentences. `Scorer.stat
 a sentence, and `Scorer.summary` scores any such table, so shards can be scored apart and sentences resampled.
 """
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,9 @@ from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.evaluate import Evaluate
 from mtpipe.evaluate.bleu import COLUMNS
 from mtpipe.evaluate.ter import count_edits
-from mtpipe.text.reading import read_lines
+from mtpipe.text.normalize import normalize
+from mtpipe.text.parallel import read_test_set
+from mtpipe.text.tokens import base_language
 
 STATISTICS_FILE = "statistics.parquet"
 WIDTHS = {"bleu": COLUMNS, "bleu_uncased": COLUMNS, "chrf": 3 * CHRF.CHAR_ORDER, "ter": 2}
@@ -46,7 +47,8 @@ class _CompiledTer(TER):
 
 class Scorer:
     def __init__(self, settings: Evaluate, language: str, tokenized: bool) -> None:
-        script = None if tokenized else _TOKENISERS.get(re.split("[-_]", language.lower())[0])
+        self._language = base_language(language)
+        script = None if tokenized else _TOKENISERS.get(self._language)
         tokeniser = "none" if tokenized else script or "13a"
         bleu = _NistBleu if settings.brevity == "shortest" else BLEU
         self._metrics: dict[str, Any] = {
@@ -55,6 +57,10 @@ class Scorer:
             "chrf": CHRF(lowercase=settings.lowercase),
             "ter": _CompiledTer(normalized=bool(script), asian_support=bool(script)),
         }
+
+    def _plain(self, text: str) -> str:
+        """As translations are written, or a reference would lose matches to differences that no reader can see."""
+        return normalize(text, self._language).replace("\0", " ")
 
     def statistics(self, hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> pa.Table:
         """The number of `references` and a list for each metric: all zeros for a sentence that has no reference."""
@@ -65,12 +71,13 @@ class Scorer:
             )
         if any(isinstance(texts, str) for texts in references):
             raise InputError("Each sentence's references must be a list of strings, even if there is only one.")
-        streams = [[[text] for text in texts if text.strip()] for texts in references]
+        streams = [[[text] for text in map(self._plain, texts) if text.strip()] for texts in references]
+        plain = list(map(self._plain, hypotheses))
         columns = {"references": pa.array(map(len, streams), pa.int32())}
         for name, metric in self._metrics.items():
             rows = [
                 metric._extract_corpus_statistics([hypothesis], stream)[0] if stream else [0] * WIDTHS[name]
-                for hypothesis, stream in zip(hypotheses, streams, strict=True)
+                for hypothesis, stream in zip(plain, streams, strict=True)
             ]
             columns[name] = pa.array(rows, pa.list_(pa.float64()))
         return pa.table(columns)
@@ -82,7 +89,7 @@ class Scorer:
             raise InputError("There is nothing to score against: the references are empty. Check their files.")
         results, signatures = {}, {}
         for name, metric in self._metrics.items():
-            results[name] = metric._compute_score_from_stats(rows_of(statistics, name).sum(axis=0).tolist())
+            results[name] = metric._compute_score_from_stats(statistics_of(statistics, name).sum(axis=0).tolist())
             metric.num_refs = int(counts[0]) if (counts == counts[0]).all() else -1  # which sacreBLEU shows as "var"
             signatures["signature" if name == "bleu" else f"{name}_signature"] = str(metric.get_signature())
         bleu = results["bleu"]
@@ -91,9 +98,9 @@ class Scorer:
         return {name: result.score for name, result in results.items()} | details | sentences | signatures
 
 
-def rows_of(statistics: pa.Table, metric: str) -> F64:
+def statistics_of(table: pa.Table, metric: str) -> F64:
     """One metric's statistics, as [sentence, column]."""
-    return to_numpy(statistics[metric].combine_chunks().flatten(), np.float64).reshape(-1, WIDTHS[metric])
+    return to_numpy(table[metric].combine_chunks().flatten(), np.float64).reshape(-1, WIDTHS[metric])
 
 
 def score(
@@ -120,15 +127,6 @@ def score_files(
     """Scores a file of translations, one a line, against one or more files of references."""
     if not references:
         raise InputError(f"There is nothing to score {hypothesis} against. Name at least one reference file after it.")
-    files = [list(read_lines(path, encoding)) for path in (hypothesis, *references)]
-    while surplus := [lines for lines in files if len(lines) > min(map(len, files)) and not lines[-1].strip()]:
-        for lines in surplus:  # blank lines after the last sentence
-            lines.pop()
-    for path, lines in zip(references, files[1:], strict=True):
-        if len(lines) != len(files[0]):
-            raise InputError(
-                f"{hypothesis} has {len(files[0]):,} lines but {path} has {len(lines):,}. "
-                "Give files with one line for each sentence, in the same order."
-            )
-    by_sentence = list(zip(*files[1:], strict=True))
-    return score(files[0], by_sentence, settings or Evaluate(), language=language, tokenized=tokenized)
+    rows = read_test_set(str(hypothesis), list(map(str, references)), encoding)
+    hypotheses, by_sentence = [row[0] for row in rows], [row[1:] for row in rows]
+    return score(hypotheses, by_sentence, settings or Evaluate(), language=language, tokenized=tokenized)

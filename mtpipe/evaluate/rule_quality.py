@@ -31,6 +31,7 @@ from mtpipe.text.vocabulary import encode
 File = str | Path
 RuleSet = Literal["minimal", "moses", "default"]
 GOLD, AUTOMATIC = "gold", "automatic"
+_RULE_SETS = {"minimal": MINIMAL, "moses": Ghkm(**MOSES_GHKM), "default": Ghkm()}
 _BLOCK = 500  # pairs whose rules are held at a time
 _LONGEST = 1000  # words
 
@@ -63,6 +64,8 @@ def score_rules(
     """
     if not ((gold_links and links) or (gold_trees and (gold_links or links))):
         raise InputError("Give gold links and automatic links, or gold trees and some links; best, give all three.")
+    if not (settings := rules if isinstance(rules, Ghkm) else _RULE_SETS.get(rules)):
+        raise InputError(f"There is no set of rules {rules!r}. Choose one of {', '.join(_RULE_SETS)}.")
     sides = [split(list(read_lines(path))) for path in (source, target)]
     _check_count(target, len(sides[1]), source, len(sides[0]))
     pairs = _numbered(*sides, source, target)
@@ -71,9 +74,6 @@ def score_rules(
     all_trees = {GOLD: _read_trees(gold_trees, sides[1], target)} if gold_trees else {}
     all_trees[AUTOMATIC] = _read_trees(trees, sides[1], target) if trees else Parser.load().parse(sides[1]).to_arrow()
 
-    settings = (
-        rules if isinstance(rules, Ghkm) else {"minimal": MINIMAL, "moses": Ghkm(**MOSES_GHKM)}.get(rules, Ghkm())
-    )
     usable = np.flatnonzero(lengths_of(next(iter(all_trees.values()))["label"]))
     counts = np.zeros((2, len(all_links) * len(all_trees)), np.int64)
     for start in range(0, len(usable), _BLOCK):

@@ -15,7 +15,7 @@ from sacrebleu.metrics import CHRF
 from mtpipe.core.arrays import F64
 from mtpipe.core.errors import InputError
 from mtpipe.evaluate.bleu import bleu_of_rows
-from mtpipe.evaluate.metrics import rows_of
+from mtpipe.evaluate.metrics import statistics_of
 
 Metric = Literal["bleu", "bleu_uncased", "chrf"]
 CONFIDENCE = 0.95
@@ -46,7 +46,7 @@ def estimate(
     runs: Sequence[pa.Table], metric: Metric, baseline: Sequence[pa.Table] = (), samples: int = 1000, seed: int = 0
 ) -> Estimate:
     """A system's score and how sure it is. Each run is a table from `Scorer.statistics`, for the same test set."""
-    reference_lengths = [rows_of(run, "ter")[:, 1] for run in (*runs, *baseline)]
+    reference_lengths = [statistics_of(run, "ter")[:, 1] for run in (*runs, *baseline)]
     if not all(np.array_equal(lengths, reference_lengths[0]) for lengths in reference_lengths):
         raise InputError("These systems were scored on different test sets. Compare systems that share data.test.")
     scores, sampled = _bootstrap(runs, metric, samples, seed, stream=1)
@@ -63,7 +63,7 @@ def estimate(
 
 def _bootstrap(runs: Sequence[pa.Table], metric: Metric, samples: int, seed: int, stream: int) -> tuple[F64, F64]:
     """Each run's score, and the mean score in each sample. The seed alone picks sentences; `stream` also picks runs."""
-    formula, rows = _FORMULAS[metric], np.stack([rows_of(run, metric) for run in runs])
+    formula, rows = _FORMULAS[metric], np.stack([statistics_of(run, metric) for run in runs])
     sentences, random = rows.shape[1], np.random.default_rng([seed, 0])
     batches = []
     for done in range(0, samples, _BATCH):

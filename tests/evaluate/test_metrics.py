@@ -67,7 +67,7 @@ def test_files_must_be_equally_long_but_for_blank_lines_at_the_end(tmp_path):
     for name, text in {"out": f"{CAT}\n\n", "ref": f"{CAT}\r\n{DOG}\r\n\r\n\r\n", "short": CAT}.items():
         (tmp_path / name).write_text(text)
     assert score_files(tmp_path / "out", tmp_path / "ref")["sentences"] == 2
-    with pytest.raises(InputError, match=r"short has 1 lines but .*ref has 2\."):
+    with pytest.raises(InputError, match=r"short and .*ref have 1 and 2 lines"):
         score_files(tmp_path / "short", tmp_path / "ref")
     with pytest.raises(InputError, match="at least one reference"):
         score_files(tmp_path / "out")

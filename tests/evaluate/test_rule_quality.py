@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mtpipe.core.errors import InputError
 from mtpipe.core.settings.ghkm import MINIMAL
 from mtpipe.evaluate.rule_quality import score_rules
 from mtpipe.grammar.ghkm.derivation import count_rules
@@ -83,3 +84,8 @@ def test_without_gold_trees_only_the_links_are_scored(cli, tmp_path):
 )
 def test_files_that_do_not_fit_are_refused(cli, tmp_path, changes, words):
     assert cli("score", *arguments(tmp_path, **changes)).refused(words)
+
+
+def test_a_misspelt_set_of_rules_is_refused():
+    with pytest.raises(InputError, match="minimal, moses, default"):
+        score_rules("source", "target", gold_links="gold", links="links", rules="minmal")
