@@ -109,7 +109,7 @@ def convert(given: Given, out: Path) -> dict[str, Any]:
 def _own_name(name: str, reader: _Reader) -> str:
     own = name
     while own in _RESERVED or (own != name and own in reader.seen):
-        own = f"given_{own}"
+        own = f"imported_{own}"
     return own
 
 

@@ -84,7 +84,8 @@ class Scripts:
             return "".join(filter(str.isalnum, anyascii(text))).lower()
 
         def digit(found: regex.Match[str]) -> str:
-            return found[0] if _script(found[0]) in self._target else str(int(found[0]))
+            """The regex package knows newer digits than Python does, and those stay."""
+            return found[0] if _script(found[0]) in self._target else str(unicodedata.decimal(found[0], found[0]))
 
         word = _DIGIT.sub(digit, _LETTERS.sub(letters, word))
         return word if self._target else _SIGN.sub(lambda sign: anyascii(sign[0]).replace(" ", ""), word)

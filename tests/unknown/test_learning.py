@@ -69,6 +69,7 @@ def test_learns_a_plural_and_a_clitic():
         ("کتاب", "book", "اوباما", "aobama"),
         ("کتاب", "book", "۱۹۴۷", "1947"),
         ("کتاب", "book", "؟", "?"),
+        ("کتاب", "book", "\U000116d0", "0" if "\U000116d0".isdigit() else "\U000116d0"),  # a digit of Unicode 16
         ("کتاب", "book", "β-café", "β-café"),
         ("βιβλίο", "book", "Αθήνα", "athina"),
         ("书", "book", "北京", "beijing"),
