@@ -15,8 +15,9 @@ def test_the_workflow_names_parallel_files_that_share_no_sentence():
     targets = [data.train[0].target, *data.dev.references, *data.test.references]
     for side in (sources, targets):
         sets = [list(read_lines(path)) for path in side]
-        assert list(map(len, sets)) == [1500, 100, 100]
-        assert len(set().union(*sets)) == 1700
+        assert list(map(len, sets)) == [2000, 100, 100]
+        assert len(set().union(*sets)) == 2200
+        assert not {"Lütfen istasyona gel.", "Bu kitap yeni."} & set().union(*sets)  # which the manual calls new
         assert all(line[0].isupper() or line[0].isdigit() for lines in sets for line in lines)
 
 
