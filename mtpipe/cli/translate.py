@@ -1,5 +1,6 @@
 """The `translate` command."""
 
+import select
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -34,17 +35,19 @@ def _keep_pandas_out() -> None:
 
 
 def _blocks(file: str, encoding: str, input: str) -> Iterator[list[Any]]:
-    """From a pipe, a block holds only lines that have arrived, so that no answer waits for the next question."""
+    """No answer waits for the next question: a block holds only lines that have arrived, and an empty one is a pause."""
     from mtpipe.model.output import in_blocks
     from mtpipe.text.plf import read_plf
-    from mtpipe.text.reading import read_lines, stream_blocks
+    from mtpipe.text.reading import read_sentences, stream_blocks
 
     name, done = "standard input" if file == "-" else file, 0
-    for lines in stream_blocks(sys.stdin.buffer, name, encoding) if file == "-" else [read_lines(file, encoding)]:
+    for lines in stream_blocks(sys.stdin.buffer, name, encoding) if file == "-" else [read_sentences(file, encoding)]:
         for block in in_blocks(read_plf(lines, name, done + 1) if input == "plf" else lines, _BLOCK):
             done += len(block)
             if block:
                 yield block
+        if file == "-" and not select.select([sys.stdin], [], [], 0)[0]:
+            yield []
 
 
 def translate(
@@ -113,7 +116,7 @@ def translate(
         elif workers:
             results = in_parallel(work, blocks, stack.enter_context(ThreadPoolExecutor(workers)), 4 * workers)
         else:
-            results = (work(block) for block in blocks)
+            results = (work(block) for block in blocks if block)
         for block in stack.enter_context(closing(results)):
             sys.stdout.writelines(f"{line}\n" for line in block)
             sys.stdout.flush()

@@ -1,5 +1,6 @@
 """Small conventions for the files in a work directory."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -104,6 +105,9 @@ def digest_file(path: Path | str) -> str:
         from mtpipe.core.manifests import content_of
 
         return digest_value(content_of(str(path)))  # its checksums stand for it, so nothing is downloaded
+    if "://" not in str(path):
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
     import fsspec  # slow to import, and translating never needs it
 
     digest = xxhash.xxh3_128()

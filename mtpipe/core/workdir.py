@@ -1,4 +1,7 @@
-"""A work directory: its artifacts, and the record of its last run."""
+"""A work directory: its artifacts, and the record of its last run.
+
+Keys and the record name a file inside the directory relative to it, so the directory can be moved or copied.
+"""
 
 import os
 from dataclasses import dataclass
@@ -7,7 +10,8 @@ from typing import Any
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import location, read_json, write_json
-from mtpipe.core.store import FORMAT, Artifact, check_format, folder_of
+from mtpipe.core.settings.base import resolve
+from mtpipe.core.store import FORMAT, Artifact, check_format
 
 RECORD = "run.json"
 
@@ -24,9 +28,18 @@ class WorkDir:
     def artifact_path(self, stage: str, key: str) -> Path:
         return self.path / "artifacts" / stage / key
 
-    def artifact_folder(self, stage: str, key: str) -> Path:
-        """Where its files are, without checking them."""
-        return folder_of(self.artifact_path(stage, key))
+    def relative(self, value: Any) -> Any:
+        """A path, or settings that hold some, as it is stored."""
+        if isinstance(value, dict):
+            return {key: self.relative(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return list(map(self.relative, value))
+        inside = isinstance(value, str) and value.startswith(prefix := f"{self.path}/")
+        return f"./{value.removeprefix(prefix)}" if inside else value
+
+    def located(self, stored: str) -> str:
+        """The absolute path or URL that a stored one stands for."""
+        return resolve(stored, str(self.path))
 
     def exists(self) -> bool:
         try:
@@ -46,10 +59,12 @@ class WorkDir:
         except ValueError:
             raise InputError(f"{self.path / RECORD} is damaged. Delete it and run again; stages are reused.") from None
         check_format(record, self.path / RECORD)
-        return record
+        return record | {"workflow": self.located(record["workflow"])}
 
     def save(self, record: dict[str, Any]) -> None:
-        write_json(self.path / RECORD, {"format": FORMAT} | record)
+        systems = {name: one | {"settings": self.relative(one["settings"])} for name, one in record["systems"].items()}
+        moved = {"workflow": self.relative(record["workflow"]), "systems": systems}
+        write_json(self.path / RECORD, {"format": FORMAT} | record | moved)
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import made, read_json, write_json
+from mtpipe.core.files import digest_file, made, read_json, write_json
 from mtpipe.core.store import FORMAT
 
-MANIFEST = "mtpipe-export.json"  # lists the files of an exported folder
+MANIFEST = "mtpipe-export.json"  # has the hash of each file of an exported folder
 _DRAFT = ".mtpipe-draft-"
 _OPEN_FILES = ("/dev", "/dev/fd")  # where /dev/stdout is, which may stand for a file that the shell appends to
 _OPENERS: dict[str, Callable[..., Any]] = {
@@ -59,14 +59,15 @@ def new_folder(output: Path) -> Iterator[Path]:
     with _draft(home if home.exists() else home.parent, output) as draft:
         yield draft
         names = _files_in(draft)
-        write_json(draft / MANIFEST, {"format": FORMAT, "files": sorted(names)})
+        hashes = {name: digest_file(draft / name) for name in sorted(names)}
+        write_json(draft / MANIFEST, {"format": FORMAT, "files": hashes})
         if not home.exists():
             draft.rename(home)
             return
         for other in map(Path, sorted(_files_in(home) - earlier)):
             if any(other.is_relative_to(name) or Path(name).is_relative_to(other) for name in names):
                 raise InputError(f"{output / other} is not from an export, and would be lost. Move it away.")
-        write_json(home / MANIFEST, {"format": FORMAT, "files": sorted(names | earlier)})
+        write_json(home / MANIFEST, {"format": FORMAT, "files": dict.fromkeys(sorted(earlier)) | hashes})
         for name in earlier:  # all go first, so that a crash cannot leave a mixture of two models
             (home / name).unlink()
         for folder in sorted({(home / name).parent for name in earlier} - {home}, reverse=True):

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import read_json
-from mtpipe.core.store import check_format
+from mtpipe.core.store import Artifact, check_format
 from mtpipe.core.workdir import System, WorkDir
+from mtpipe.model.checking import check_export
+from mtpipe.model.destination import MANIFEST
 
 HEADER = "model.json"
 COMBINATION = "combination.json"  # in the folder of several systems that translate as one
@@ -49,19 +51,29 @@ def find_model(name: str | os.PathLike[str]) -> StoredModel:
     """`name` is WORKDIR, WORKDIR:VARIANT, an exported model, or the config of another toolkit's model."""
     if is_combination(name):
         raise not_one_model(name)
-    header_path = Path(name).absolute() / HEADER
-    if not header_path.is_file() and (config := _config(Path(name))):
+    folder = Path(name).absolute()
+    config = None if (folder / HEADER).is_file() else _config(Path(name))
+    if config:
         from mtpipe.model.imported import converted  # which needs this module, and is slow to import
 
-        header_path = converted(config) / HEADER
+        folder = converted(config)
     try:
-        if header_path.is_file():
-            header = read_json(header_path)
-            check_format(header, header_path)
-            return StoredModel(ModelFiles.exported(header_path.parent), header["weights"], header["decode"])
-        return in_workdir(System.open(name))
-    except (OSError, ValueError, KeyError) as error:
+        if not any((folder / sign).is_file() for sign in (HEADER, MANIFEST)):
+            return in_workdir(_system(name))
+        header = read_json(folder / HEADER)
+        check_format(header, folder / HEADER)
+        if not config:
+            check_export(folder)
+        return StoredModel(ModelFiles.exported(folder), header["weights"], header["decode"])
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise damaged(name, error) from None
+
+
+def _system(name: str | os.PathLike[str]) -> System:
+    if not WorkDir.at(path := System.split(name)[0]).exists():
+        fault = "holds no model" if Path(path).exists() or "://" in path else "does not exist"
+        raise InputError(f"{path} {fault}. Give the work directory of a run, or an exported model.")
+    return System.open(name)
 
 
 def is_combination(name: str | os.PathLike[str]) -> bool:
@@ -89,8 +101,9 @@ def _config(path: Path) -> Path | None:
     return None if WorkDir(path).exists() else next(inside, None)
 
 
-def damaged(name: object, error: Exception) -> InputError:
-    return InputError(f"The model {name} is damaged ({error}). Run its workflow, or export it, again.")
+def damaged(name: object, error: Exception | str) -> InputError:
+    reason = f"{error.filename} is missing" if isinstance(error, FileNotFoundError) and error.filename else error
+    return InputError(f"The model {name} is damaged ({reason}). Copy it, export it or run its workflow again.")
 
 
 def in_workdir(system: System) -> StoredModel:
@@ -101,7 +114,11 @@ def in_workdir(system: System) -> StoredModel:
         logging.getLogger(__name__).warning(
             "The last run did not get as far as tuning. Using the model from before it."
         )
-    folders = {stage: system.workdir.artifact_folder(stage, key) for stage, key in model["keys"].items()}
+    folders = {}
+    for stage, key in model["keys"].items():
+        if not (artifact := Artifact.open(system.workdir.artifact_path(stage, key))):
+            raise damaged(system.workdir.path, f"a file of the stage {stage} is missing or cut short")
+        folders[stage] = artifact.path
     folders |= {f"prepare/{part}": folders["prepare"] / part for part in ("text", "vocab")}
     if "estimate" in folders:  # a model that was given has the words of its grammar
         folders["prepare/vocab"] = folders["estimate"] / "vocab"

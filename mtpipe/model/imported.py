@@ -8,13 +8,14 @@ from typing import Any
 from filelock import FileLock
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import digest_file, digest_value, made, read_json, shards_in, write_json, write_text
+from mtpipe.core.files import digest_value, made, read_json, shards_in, write_json
 from mtpipe.core.jit import cache_root
 from mtpipe.core.store import FORMAT
 from mtpipe.grammar.formats.configs import read_config
 from mtpipe.grammar.formats.given import Given
 from mtpipe.grammar.formats.glue import read_glue
 from mtpipe.lm.given import take_in
+from mtpipe.model.checking import remembered_digest
 from mtpipe.model.conversion import convert
 from mtpipe.model.destination import MANIFEST
 from mtpipe.model.files import HEADER, ModelFiles
@@ -24,7 +25,6 @@ from mtpipe.text.pipeline import TextOptions, TextPipeline
 log = logging.getLogger(__name__)
 
 VERSION = 1  # raised when the same files come to give another model
-_LARGE = 1 << 26  # bytes
 
 
 def cache_folder() -> Path:
@@ -53,7 +53,7 @@ def converted(config: Path) -> Path:
     given, text = read_config(config), exported_text(config)
     files = [*grammar_files(given), given.lm_file, *(sorted(text.iterdir()) if text else ())]
     try:
-        folder = cache_folder() / digest_value([FORMAT, VERSION, *map(_digest, files)])
+        folder = cache_folder() / digest_value([FORMAT, VERSION, *map(remembered_digest, files)])
         lock = FileLock(made(folder.with_suffix(".lock"))).acquire()
     except OSError as error:
         remedy = "Check its permissions, or set MTPIPE_CACHE to a folder that can be written"
@@ -65,18 +65,6 @@ def converted(config: Path) -> Path:
     for note in read_json(folder / HEADER)["notes"]:
         log.warning(note)
     return folder
-
-
-def _digest(path: Path) -> str:
-    """A large file is read again only when the file system says that it has changed."""
-    status = path.stat()
-    if status.st_size < _LARGE:
-        return digest_file(path)
-    stamp = [str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-    known = cache_folder() / f"{digest_value(stamp)}.digest"
-    if not known.is_file():
-        write_text(known, digest_file(path))
-    return known.read_text()
 
 
 def _sizes(folder: Path) -> dict[str, int]:

@@ -31,6 +31,8 @@ class TrainingText:
             raise InputError(f"{system.workdir.path} took its model as given, so it has no training pairs.")
         self.words = [read_words(self.folder / "vocab" / f"{side}.parquet") for side in ("source", "target")]
         self._corpora = read_json(self.folder / "corpora" / "corpora.json")
+        for corpus, files in zip(self._corpora, system.record["settings"]["data"]["train"], strict=True):
+            corpus |= {side: system.workdir.located(files[side]) for side in ("source", "target")}
 
     def line(self, pairs: Pairs, row: int) -> TrainingLine:
         corpus, sides = self._corpora[pairs.corpus[row]], zip(self.words, (pairs.source, pairs.target), strict=True)

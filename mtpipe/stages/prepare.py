@@ -68,10 +68,7 @@ def run(job: Job) -> Summary:
     shards = [*enumerate(pairs), *enumerate(mono)]
     groups = [shards[at : at + _SHARDS_PER_TASK] for at in range(0, len(shards), _SHARDS_PER_TASK)]
     job.map(number_words, groups, job.output, first_lines)
-    corpora = [
-        {"source": corpus.source, "target": corpus.target, "first_line": first, "lines": count}
-        for corpus, first, count in zip(data.train, first_lines, lines, strict=False)
-    ]
+    corpora = [{"first_line": first, "lines": count} for first, count in zip(first_lines, lines, strict=False)]
     job.call(write_corpora, corpora)
     _log(summary)
     return summary

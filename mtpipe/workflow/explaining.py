@@ -96,7 +96,8 @@ class _Search:
 
     def __init__(self, system: System, rules: pa.Table, most: int) -> None:
         self.text, self._most, self._system = TrainingText(system), most, system
-        self.settings = Grammar.model_validate(system.record["settings"]["grammar"])
+        stored = system.record["settings"]["grammar"]
+        self.settings = Grammar.model_validate(stored, context={"root": str(system.workdir.path)})
         self.lines: list[dict[int, TrainingLine]] = [{} for _ in range(len(rules))]
         self._rules, self._tries = rules, [_TRIES * most] * len(rules)
         self._labels = read_words(system.artifact("estimate").path / "labels.parquet")

@@ -73,7 +73,8 @@ def _lines(item: Any, task: Task, plan: Plan) -> Iterator[Lines]:
         pairs = Pairs.read(prepared / "pairs" / name)
         corpus = read_json(prepared / "corpora" / "corpora.json")[pairs.corpus[0]]
         first, last = (int(line) - corpus["first_line"] + 1 for line in pairs.line[[0, -1]])
-        yield (corpus["source"], corpus["target"]), first, last
+        files = plan.settings.data.train[pairs.corpus[0]]
+        yield (files.source, files.target), first, last
 
 
 def _shard_of_pairs(item: Any) -> str | None:

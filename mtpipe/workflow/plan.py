@@ -84,7 +84,8 @@ class Plan:
 
     def _leaves(self, key: str, value: Any) -> Iterator[tuple[str, Any]]:
         if isinstance(value, InputPath):
-            yield f"file {value}", self._digest(value)
+            digest, value = self._digest(value), self.workdir.relative(value)
+            yield f"file {value}", digest
         if isinstance(value, BaseModel | dict | tuple):
             for name, inner in enumerate(value) if isinstance(value, tuple) else dict(value).items():
                 yield from self._leaves(f"{key}.{name}", inner)

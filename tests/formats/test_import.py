@@ -204,7 +204,7 @@ def test_very_many_weights_are_summed(tmp_path):
 
 @pytest.mark.parametrize("large", [0, 1 << 26])
 def test_a_model_is_converted_once_for_its_content(tmp_path, cli, conversions, monkeypatch, large):
-    monkeypatch.setattr("mtpipe.model.imported._LARGE", large)
+    monkeypatch.setattr("mtpipe.model.checking._LARGE", large)
     config, source = written(tmp_path, CDEC), tmp_path / "input"
     source.write_text("gato\n")
 

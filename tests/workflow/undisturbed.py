@@ -6,7 +6,7 @@ from mtpipe.stages.graph import NAMES
 
 
 def results(workdir, stages=NAMES):
-    """The hash of each file of each stage, as it is stored now, but for the one that has the names of the inputs."""
+    """The hash of each file of each stage, as it is stored now."""
     artifacts = {stage: System.open(workdir).artifact(stage) for stage in stages}
     paths = {(stage, name): one.path / name for stage, one in artifacts.items() for name in one.files}
-    return {key: digest_file(path) for key, path in paths.items() if path.name != "corpora.json"}
+    return {key: digest_file(path) for key, path in paths.items()}
