@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -96,10 +96,11 @@ def _trees(sentences: Ragged, words: pa.Array, parser: Parse, speech: bool) -> T
     """A sentence that the shard repeats is parsed once."""
     same = group(sentences)
     distinct = decode(sentences.take(same.first), words)
+    parse: Callable[[pa.ListArray], Trees]
     if parser.command:
         parse = partial(parse_externally, parser.command, timeout=parser.timeout)
     else:
-        parse = partial(_loaded(parser.model, digest_file(parser.model or ENGLISH)).parse)
+        parse = _loaded(parser.model, digest_file(parser.model or ENGLISH)).parse
     found = parse_unmoved(parse, distinct) if speech else parse(distinct)
     return Trees.from_arrow(found.to_arrow().take(same.of_row))
 

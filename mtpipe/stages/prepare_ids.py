@@ -12,7 +12,7 @@ from mtpipe.core.arrays import one_chunk, to_numpy
 from mtpipe.core.files import made, shard_name, write_json
 from mtpipe.core.ragged import Ragged
 from mtpipe.stages.prepare_read import Piece, read_scratch
-from mtpipe.stages.prepare_tokens import SYNTAX
+from mtpipe.stages.prepare_syntax import SYNTAX
 from mtpipe.text.case import usual_forms
 from mtpipe.text.pairs import Pairs, write_links
 from mtpipe.text.pipeline import SIDES, TextOptions, TextPipeline

@@ -4,7 +4,7 @@ A piece has a word list of its own until the vocabulary is known. A word that st
 there, so that casing and numbering a piece later is work on that list and not on its tokens.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mtpipe.core.arrays import I64, Bools, offsets_of, one_chunk, to_numpy
+from mtpipe.core.arrays import I64, Bools, offsets_of, to_numpy
 from mtpipe.core.settings.data import Data
 from mtpipe.stages.prepare_read import Piece, keys_path, read_scratch, write_scratch
-from mtpipe.syntax.ccg.reading import read_supertags
-from mtpipe.syntax.moving import moved_trees
-from mtpipe.syntax.penn import read_trees, unescape
-from mtpipe.syntax.semantics.bio import are_wordless, read_tags
-from mtpipe.syntax.trees import Trees
+from mtpipe.stages.prepare_syntax import SYNTAX, moved_syntax, read_syntax
 from mtpipe.text.case import first_words
 from mtpipe.text.holdout import HELD_OUT
 from mtpipe.text.links import GivenLinks
@@ -71,8 +67,8 @@ def tokenize_pairs(out: Path, piece: Piece, folder: Path, data: Data, options: T
         tally.note("bad_links", corpus.alignments, lines, bad)
         tally.note("unlinked", corpus.alignments, lines, links.lengths() == 0)
     for key in (key for key in SYNTAX if key in files):
-        table, failed = _syntax(key, raw[key], written["target"], options.target)
-        write_scratch(piece.path(out, key), _moved(key, table, move) if move else table)
+        table, failed = read_syntax(key, raw[key], written["target"], options.target)
+        write_scratch(piece.path(out, key), moved_syntax(key, table, move) if move else table)
         tally.note(f"failed_{key}", files[key], to_numpy(raw[f"{key}_line"], np.int64), failed)
     write_scratch(piece.path(out, "rows"), pa.table(rows))
 
@@ -119,50 +115,3 @@ def _write_words(path: Path, sentences: pa.Array) -> pa.ListArray:
     write_scratch(path, pa.table(words))
     row_of_slot = np.cumsum(counts > 0, dtype=np.int32) - 1
     return as_lists(offsets_of(lengths_of(sentences)), pa.array(row_of_slot[slots]))
-
-
-def _trees(texts: Sequence[str]) -> tuple[pa.Table, pa.Array]:
-    trees, leaves = read_trees(texts)
-    return trees.to_arrow(), leaves
-
-
-def _supertags(texts: Sequence[str]) -> tuple[pa.Table, pa.Array]:
-    supertags, words = read_supertags(texts)
-    return pa.table({"supertags": supertags}), words
-
-
-def _entities(texts: Sequence[str]) -> tuple[pa.Table, pa.Array]:
-    tags, words = read_tags(texts)
-    return pa.table({"entities": tags}), words
-
-
-# Each gives a table of lists, and the words that they are over.
-SYNTAX = {"trees": _trees, "supertags": _supertags, "entities": _entities}
-
-
-def _syntax(key: str, texts: pa.ChunkedArray, sentences: pa.Array, language: str) -> tuple[pa.Table, Bools]:
-    """A row for each sentence, and which of them are empty because the analysis failed or is of other words."""
-    table, leaves = SYNTAX[key](texts.to_pylist())
-    as_long = lengths_of(leaves) == lengths_of(sentences)
-    good = as_long & (_equal(leaves, sentences) | to_numpy(are_wordless(leaves), np.bool_))
-    if len(doubtful := np.flatnonzero(as_long & ~good)):
-        good[doubtful] = _equal(*(_as_leaves(words.take(doubtful), language) for words in (leaves, sentences)))
-    columns = [pc.if_else(good, one_chunk(column), pa.scalar([], column.type)) for column in table.columns]
-    return pa.table(columns, names=table.column_names), ~good
-
-
-def _moved(key: str, table: pa.Table, move: Move) -> pa.Table:
-    if key == "trees":
-        return moved_trees(Trees.from_arrow(table), move).to_arrow()
-    return pa.table({key: move.tokens(one_chunk(table[key]))})
-
-
-def _equal(these: pa.Array, those: pa.Array) -> Bools:
-    return to_numpy(pc.equal(pc.binary_join(these, " "), pc.binary_join(those, " ")), np.bool_)
-
-
-def _as_leaves(sentences: pa.Array, language: str) -> pa.Array:
-    """Sentences without the differences that a parser may make: case, escapes and kinds of quote."""
-    text = pc.utf8_lower(unescape(pc.utf8_upper(pc.binary_join(sentences, " "))))
-    text = pc.replace_substring_regex(text, r"\\([/*])", r"\1")
-    return Tokenizer(language).given_tokens(pc.replace_substring_regex(text, "``|''|[`'\"‘’“”]", "'"))

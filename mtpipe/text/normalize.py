@@ -25,12 +25,13 @@ _DIGIT_ZEROS = [0x0660, 0x06F0]  # Arabic and Urdu
 _FULL_WIDTH = [*range(0xFF10, 0xFF1A), *range(0xFF21, 0xFF3B), *range(0xFF41, 0xFF5B)]  # digits and Latin letters
 _VOWEL_MARKS = [*range(0x0610, 0x061B), *range(0x064B, 0x0653), *range(0x0656, 0x0660), 0x0670]
 _UNVOWELLED = ("ur", "ar")  # where writers put a vowel mark now and then, and mostly do not
+_PILED_MARKS = regex.compile(r"\P{ccc=0}{30}(?=\P{ccc=0})")  # NFC sorts these in quadratic time; UAX 15 parts them
 _LOOSE_JOINERS = regex.compile(r"(?<!\S)[\u200c\u200d]+|(?<!\u200c)\u200c++(?!\S)")
 
 
 def normalize(text: str, language: str) -> str:
     """Undoes differences that a reader cannot see: NFD, invisible marks, presentation forms, look-alike letters."""
-    text = unicodedata.normalize("NFC", text.translate(_invisible()))
+    text = unicodedata.normalize("NFC", _PILED_MARKS.sub("\\g<0>\u034f", text.translate(_invisible())))
     for variant, letter in _LETTERS.get(language, {}).items():
         text = text.replace(variant, letter)
     return _LOOSE_JOINERS.sub("", text) if "\u200c" in text or "\u200d" in text else text

@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
 
 from mtpipe.core.errors import InputError
@@ -21,8 +21,11 @@ def opened(path: str) -> Iterator[BinaryIO]:
     is_zip = path.lower().endswith(".zip")
     with ExitStack() as stack:
         try:
-            filesystem, name = fsspec.url_to_fs(path)
-            file = stack.enter_context(filesystem.open(name, "rb"))
+            if "://" in path:
+                filesystem, name = fsspec.url_to_fs(path)
+                file = stack.enter_context(filesystem.open(name, "rb"))
+            else:  # fsspec cannot open a pipe, and takes :: in a name for a chain of URLs
+                name, file = path, stack.enter_context(Path(path).expanduser().open("rb"))
             if is_zip:
                 file = stack.enter_context(_only_member(zipfile.ZipFile(file), path))
             elif compression := fsspec.utils.infer_compression(name):

@@ -38,7 +38,9 @@ def _language(written: str) -> str:
     return _CODES.get(found[1].lower(), found[1]) + found[2]
 
 
-def _not_a_pipe(path: str) -> str:
+def _readable(path: str) -> str:
+    if re.search("[\0\ud800-\udfff]", path):
+        raise ValueError("this path is not UTF-8 text; rename the file")
     with suppress(OSError):
         if Path(column_of(path).file).is_fifo():
             raise ValueError("this is a pipe, and a run reads its files more than once; save the text in a file")
@@ -54,7 +56,7 @@ def _one_column(path: str) -> str:
 
 
 Language = Annotated[str, AfterValidator(_language)]
-TextFile = Annotated[InputFile, AfterValidator(_not_a_pipe), AfterValidator(_one_column)]
+TextFile = Annotated[InputFile, AfterValidator(_readable), AfterValidator(_one_column)]
 
 
 class Corpus(Section):

@@ -112,7 +112,7 @@ class Line(NamedTuple):
         raise self.error(f"{name} does not exist. Check the path")
 
     def weight(self) -> tuple[str, float]:
-        if not (found := re.fullmatch(r"(\S+?)[\s=]+([^\s=]+)", self.text)):
+        if not (found := re.fullmatch(r"(\S*[^\s=])[\s=]++([^\s=]++)", self.text)):
             raise self.error("this is not a weight. Write a name and a number")
         return found[1], self.real(found[2])
 
