@@ -15,15 +15,13 @@ from mtpipe.core.workdir import System
 from mtpipe.evaluate.metrics import STATISTICS_FILE
 from mtpipe.evaluate.significance import CONFIDENCE, Metric, estimate
 from mtpipe.model.files import REFERENCES, is_combination, read_combination
-from mtpipe.report.page import render
-from mtpipe.report.sentences import embedded
 from mtpipe.report.summary import by_variant, describe
 
 Row = dict[str, Any]
 Run = System | Path  # the latter is a combination
 
 
-def _systems(names: Sequence[str | os.PathLike[str]]) -> dict[str, Sequence[Run]]:
+def systems_named(names: Sequence[str | os.PathLike[str]]) -> dict[str, Sequence[Run]]:
     """The runs, one for each tuning seed, of every system that the names stand for."""
     systems: dict[str, Sequence[Run]] = {}
     for name in names:
@@ -68,7 +66,7 @@ def _signatures(run: Run, bleu: Metric) -> dict[str, str]:
 def compare_systems(names: Sequence[str | os.PathLike[str]], lowercase: bool = False) -> list[Row]:
     if not names:
         raise InputError("Name at least one work directory to compare.")
-    systems, rows = _systems(names), []
+    systems, rows = systems_named(names), []
     statistics = {name: list(map(_statistics, runs)) for name, runs in systems.items()}
     metrics: dict[str, Metric] = {"bleu": "bleu_uncased" if lowercase else "bleu", "chrf": "chrf"}
     baseline = next(iter(systems))
@@ -92,7 +90,6 @@ def compare_systems(names: Sequence[str | os.PathLike[str]], lowercase: bool = F
 
 
 def _cells(row: Row, seeded: bool) -> list[tuple[str, str]]:
-    """Headings and values."""
     cells = [("system", row["system"])] + ([("seeds", str(row["seeds"]))] if seeded else [])
     for key, heading in (("bleu", "BLEU"), ("chrf", "chrF")):
         found = row[key]
@@ -110,20 +107,14 @@ def _cells(row: Row, seeded: bool) -> list[tuple[str, str]]:
     ]
 
 
-def _table(rows: list[Row]) -> list[list[tuple[str, str]]]:
+def table_of(rows: list[Row]) -> list[list[tuple[str, str]]]:
+    """For each system, headings and values."""
     return [_cells(row, seeded=any(other["seeds"] > 1 for other in rows)) for row in rows]
-
-
-def comparison_page(names: Sequence[str | os.PathLike[str]], rows: list[Row]) -> str:
-    """The table, and the sentences of each system's first seed. A combination has no derivations, so it has none."""
-    systems = {name: embedded(run) if isinstance(run, System) else [] for name, (run, *_) in _systems(names).items()}
-    shown = {name: files for name, files in systems.items() if files}
-    return render("compare.html", cells=_table(rows), first=rows[0], systems=systems, shown=shown)
 
 
 def markdown(rows: list[Row]) -> str:
     """A table that reads as well in a terminal as it renders."""
-    cells = _table(rows)
+    cells = table_of(rows)
     lines = [[heading for heading, _ in cells[0]], *([value.replace("|", r"\|") for _, value in own] for own in cells)]
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * widths[0], *(":".rjust(width, "-") for width in widths[1:])])

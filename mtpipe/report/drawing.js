@@ -4,6 +4,7 @@
 
 const LAST = 1, LEAF = 2, LABEL_SHIFT = 2; // of a fragment's nodes, as in grammar/ghkm/fragments.py
 const STEM = 5; // pixels from a label to its branches
+const LEAST_ZOOM = 0.6, TALLEST = 720; // pixels
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -95,12 +96,14 @@ function drawGrid(system, line, {nodes, links, colours}) {
 }
 
 // The target's tree above, the source's upside down below, and the links between their words.
-function drawTrees(system, line, {roots, links, colours}, into) {
+function drawTrees(system, line, {roots, links, colours}, into, directions) {
   const edges = [], leaves = {source: [], target: []}, twins = new Map();
   function box(part, side) {
     if (typeof part === "number") {
       const text = (side === "source" ? system.tokens : system.words)[line][part];
-      return [leaves[side][part] = element("bdi", `word ${colours[side][part] ?? ""}`, text), leaves[side][part]];
+      const word = leaves[side][part] = element("bdi", `word ${colours[side][part] ?? ""}`, text);
+      if (!/[\p{L}\p{N}]/u.test(text)) word.dir = directions[side]; // so that a bracket faces what it holds
+      return [word, word];
     }
     const shown = side === "target" ? part.tree ?? part : part;
     const label = element("bdi", `label ${shown.colour}`, shown.label), row = element("div", "children");
@@ -118,7 +121,7 @@ function drawTrees(system, line, {roots, links, colours}, into) {
     return [whole, label];
   }
   const forest = (side, parts) =>
-    set(element("div", `children ${side}`, ...parts.map(part => box(part, side)[0])), {dir: system.directions[side]});
+    set(element("div", `children ${side}`, ...parts.map(part => box(part, side)[0])), {dir: directions[side]});
   const inSourceOrder = [...roots].sort((one, other) => one.start - other.start);
   const trees = into.appendChild(element("div", "trees", forest("target", roots), forest("source", inSourceOrder)));
 
@@ -140,4 +143,11 @@ function drawTrees(system, line, {roots, links, colours}, into) {
     path.setAttribute("class", kind);
     path.setAttribute("d", outline);
   }
+}
+
+// Only so far that its words can still be read. Past that, the frame scrolls.
+function shrink(frame) {
+  const picture = frame.firstChild;
+  const fitting = Math.min(1, (frame.parentNode.clientWidth - 2) / picture.offsetWidth, TALLEST / picture.offsetHeight);
+  picture.style.zoom = Math.max(LEAST_ZOOM, fitting);
 }

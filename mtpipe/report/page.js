@@ -1,7 +1,7 @@
 // The test sentences: searching, sorting and listing. A system's data is unpacked when it is first in sight, only the
 // first rows are made, and a sentence is drawn when it is opened. The columns are those of sentences.py and derivations.py.
 
-const ROWS = 25, TOP = 12;
+const ROWS = 25, SHORT = 20, MOST_LISTED = 200, LABEL = "label:";
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const folded = text => text.normalize("NFKC").toLowerCase();
 const fixed = score => score === null ? "" : score.toFixed(1);
@@ -30,6 +30,13 @@ function haystack(system) {
   ].join("\n")));
 }
 
+// A query is text to look for anywhere, or LABEL and the whole name of one.
+function matcher(query) {
+  const wanted = folded(query), label = query.slice(LABEL.length).trim();
+  if (wanted.startsWith(LABEL)) return (system, line) => labelsOf(system, line).some(([name]) => name === label);
+  return (system, line) => !wanted || haystack(system)[line].includes(wanted);
+}
+
 function sentence(system, side, className, ...parts) {
   return set(element("div", className, ...parts), {dir: system.directions[side]});
 }
@@ -42,28 +49,43 @@ function commonest(items) {
 
 function table(headings, rows) {
   const row = (tag, cells) => element("tr", "", ...cells.map(cell => element(tag, "", cell)));
-  return element("table", "", row("th", headings), ...rows.map(cells => row("td", cells)));
+  return element("div", "scrolls", element("table", "", row("th", headings), ...rows.map(cells => row("td", cells))));
 }
 
-function describeWords(system, part, search) {
-  const link = (text, colour) => set(element("button", colour, element("bdi", "", text)), {onclick: () => search(text)});
+function searchButton(text, colour, search) {
+  return set(element("button", colour, element("bdi", "", text)), {onclick: search});
+}
+
+function describeUnknownWords(system, into, search) {
   const unknown = system.unknown.flatMap((places, line) => places.map(at => [system.tokens[line][at], line, at]));
   const words = commonest(unknown), tokens = system.tokens.reduce((sum, some) => sum + some.length, 0);
-  const rows = words.slice(0, TOP).map(({0: [word, line, at], length}) => {
+  const rows = words.slice(0, MOST_LISTED).map(({0: [word, line, at], length}) => {
     const made = unfold(system, line).links.filter(([i]) => i === at).map(([, j]) => system.words[line][j]).join(" ");
-    return [link(word, ""), made && made !== word ? element("bdi", "", made) : element("small", "", made ? "copied" : "dropped"), length];
+    const became = made && made !== word ? element("bdi", "", made) : element("small", "", made ? "copied" : "dropped");
+    return [searchButton(word, "", () => search(word)), became, length];
   });
   const share = (100 * unknown.length / Math.max(1, tokens)).toFixed(1);
-  part(".unknown-words").append(rows.length ? table(["word", "first became", "times"], rows) : "", element("p", "note",
+  into.append(rows.length ? table(["word", "first became", "times"], rows) : "", element("p", "note",
     `${unknown.length.toLocaleString("en")} of ${counted(tokens, "token")} (${share}%) were not in training: ` +
     `${counted(words.length, "distinct word")}.`));
+}
 
+function describeLabels(system, into, search) {
   const used = system.steps.flatMap((_, line) => labelsOf(system, line)), labels = commonest(used);
-  const shares = labels.slice(0, TOP).map(({0: label, length}) => [link(...label), `${fixed(100 * length / used.length)}%`]);
+  if (labels.length < 2) return into.parentNode.remove();
+  const rows = labels.slice(0, MOST_LISTED).map(({0: [label, colour], length}) => [
+    searchButton(label, colour, () => search(LABEL + label)),
+    set(element("div", "bar"), {style: `width: ${100 * length / labels[0].length}%`}),
+    `${fixed(100 * length / used.length)}%`,
+  ]);
   const grafts = ["entity", "modality"].map(kind => used.filter(([, colour]) => colour === kind).length);
-  part(".used-labels").append(table(["label", "of rules"], shares), element("p", "note",
+  into.append(table(["label", "", "of rules"], rows), element("p", "note",
     `${counted(used.length, "rule")} with ${counted(labels.length, "distinct label")}.` +
     (grafts.some(Boolean) ? ` ${grafts[0]} are entities, and ${grafts[1]} are modality.` : "")));
+}
+
+function hasGrafts(system) {
+  return Object.values(system.labels).some(([, colour]) => colour) || system.marks.some(marks => marks.length);
 }
 
 // The translation, with the words marked that the rival's lacks.
@@ -73,8 +95,9 @@ function marked(system, rival, line) {
   return words(system.translation[line]).map((word, at) => isOwn(word, at) ? element("mark", "", word) : word);
 }
 
-function open(systems, line, body) {
+function drawSentence(systems, line, body, view) {
   const [first] = systems;
+  body.replaceChildren();
   for (const text of first.references[line].filter(text => text.trim())) {
     body.append(element("div", "entry", element("small", "", "reference"), sentence(first, "target", "reference", text)));
   }
@@ -83,12 +106,14 @@ function open(systems, line, body) {
     body.append(element("p", "note", systems[1] ? `${system.name}: ` : "", `${scores}model score ${system.score[line]}`));
     if (!system.tokens[line].length) continue;
     const derivation = unfold(system, line), pictures = body.appendChild(element("div", "pictures"));
-    drawTrees(system, line, derivation, pictures.appendChild(element("div", "frame")));
+    const directions = view.oneWay ? {...system.directions, source: system.directions.target} : system.directions;
+    drawTrees(system, line, derivation, pictures.appendChild(element("div", "frame")), directions);
     if (system.words[line].length) pictures.append(element("div", "frame", drawGrid(system, line, derivation)));
+    if (view.fit) [...pictures.children].forEach(shrink);
   }
 }
 
-function row(systems, line) {
+function row(systems, line, view) {
   const [first, rival] = systems, body = element("div", "body");
   const entry = (note, text) => element("div", "entry", element("small", "", note), text);
   const translations = systems.map((system, at) => entry(
@@ -97,7 +122,7 @@ function row(systems, line) {
   ));
   const source = entry(`line ${line + 1}`, sentence(first, "source", "source", first.source[line]));
   const details = element("details", "sentence", element("summary", "", source, ...translations), body);
-  details.ontoggle = () => details.open && !body.firstChild && open(systems, line, body);
+  details.ontoggle = () => details.open && drawSentence(systems, line, body, view());
   return details;
 }
 
@@ -105,10 +130,12 @@ function row(systems, line) {
 function orders(first, rival) {
   const by = (column, sign) => line => sign * (first[column][line] ?? NaN);
   const gain = line => (rival.bleu[line] ?? NaN) - first.bleu[line];
+  const effect = line => gain(line) * first.tokens[line].length; // or sentences of one word would fill the page
   return rival ? {
+    "largest difference in BLEU, times length": line => -Math.abs(effect(line)),
+    "largest gain over the first, times length": line => -effect(line),
+    "largest loss, times length": effect,
     "largest difference in BLEU": line => -Math.abs(gain(line)),
-    "largest gain over the first": line => -gain(line),
-    "largest loss": gain,
     "by line": line => line,
   } : {
     "by line": line => line,
@@ -125,15 +152,16 @@ function orders(first, rival) {
 async function start(testSet) {
   const part = selector => testSet.querySelector(selector), scripts = testSet.querySelectorAll("script");
   const unpacked = [], load = at => unpacked[at] ??= unpack(scripts[at]);
+  const view = () => ({fit: part(".fit").checked, oneWay: part(".one-way").checked});
   let systems, lines, shown;
   function more() {
-    part(".list").append(...lines.slice(shown, shown += ROWS).map(line => row(systems, line)));
+    part(".list").append(...lines.slice(shown, shown += ROWS).map(line => row(systems, line, view)));
     part(".more").hidden = shown >= lines.length;
   }
   function list() {
-    const [first, rival] = systems, wanted = folded(part("input").value.trim());
+    const [first, rival] = systems, matches = matcher(part(".search").value.trim());
     const keys = first.source.map((_, line) => line).map(orders(...systems)[part(".order").value]);
-    lines = [...keys.keys()].filter(line => !wanted || systems.some(one => haystack(one)[line].includes(wanted)));
+    lines = [...keys.keys()].filter(line => systems.some(one => matches(one, line)));
     lines.sort((one, other) => isNaN(keys[one]) - isNaN(keys[other]) || keys[one] - keys[other] || 0);
     const tally = sign => lines.filter(line => Math.sign(rival.bleu[line] - first.bleu[line]) === sign).length;
     part(".count").textContent = counted(lines.length, "sentence") +
@@ -143,20 +171,36 @@ async function start(testSet) {
     shown = 0;
     more();
   }
-  const choose = async () => systems = await Promise.all((scripts[1] ? [0, part(".rival").value] : [0]).map(load));
+  async function choose() {
+    systems = await Promise.all((scripts[1] ? [0, part(".rival").value] : [0]).map(load));
+    part(".grafts").hidden = !(part(".no-grafts").hidden = systems.some(hasGrafts));
+    part(".one-way").parentNode.hidden = systems.every(({directions}) => directions.source === directions.target);
+  }
+  function search(query) {
+    part(".search").value = query;
+    list();
+    part(".search").closest("section").scrollIntoView();
+  }
   await choose();
   part(".order").append(...Object.keys(orders(...systems)).map(name => element("option", "", name)));
-  part("input").oninput = part(".order").onchange = list;
+  part(".search").oninput = part(".order").onchange = list;
+  part(".fit").onchange = part(".one-way").onchange = () => [...part(".list").children].forEach(one => one.ontoggle());
   part(".more").onclick = more;
   if (scripts[1]) {
     part(".rival").onchange = () => choose().then(list);
   } else {
-    describeWords(systems[0], part, text => {
-      set(part("input"), {value: text}).scrollIntoView();
-      list();
-    });
+    describeUnknownWords(systems[0], part(".unknown-words"), search);
+    describeLabels(systems[0], part(".used-labels"), search);
   }
   list();
+  const example = lines.findIndex(line => systems[0].tokens[line].length <= SHORT);
+  part(".list").children[example]?.toggleAttribute("open");
+}
+
+for (const nav of document.querySelectorAll("nav")) {
+  for (const section of nav.parentNode.querySelectorAll("[data-link]")) {
+    nav.append(set(element("button", "", section.dataset.link), {onclick: () => section.scrollIntoView()}));
+  }
 }
 
 for (const testSet of document.querySelectorAll(".test-set")) {

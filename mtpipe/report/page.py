@@ -1,5 +1,6 @@
 """The pages, from their templates. Each is one file that needs no network."""
 
+from functools import cache
 from statistics import mean, stdev
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ _REASONS = {
     "ratio": "Dropped: lengths further apart than data.max_ratio",
     "failed_trees": "Kept without a tree",
     "failed_supertags": "Kept without supertags",
+    "failed_entities": "Kept without entity tags",
     "bad_links": "Links out of range",
     "unlinked": "Pairs with no link",
     "dev_in_train": "Dev sentences that are also in training",
@@ -36,10 +38,20 @@ def _curve(scores: list[float]) -> list[Point]:
     ]
 
 
-def _findings(data: dict[str, Any]) -> list[tuple[str, int, list[str]]]:
-    """What was wrong with the input: the reason, how often, and the first places."""
+def _findings(data: dict[str, Any]) -> list[tuple[str, int, dict[str, list[str]]]]:
+    """What was wrong with the input: the reason, how often, and the first lines in each file."""
     counts = data.get("dropped", {}) | {reason: data[reason] for reason in _REASONS if data.get(reason)}
-    return [(_REASONS.get(reason, reason), count, data["examples"].get(reason, [])) for reason, count in counts.items()]
+    return [
+        (_REASONS.get(reason, reason), count, _by_file(data["examples"].get(reason, [])))
+        for reason, count in counts.items()
+    ]
+
+
+def _by_file(places: list[str]) -> dict[str, list[str]]:
+    lines: dict[str, list[str]] = {}
+    for file, _, line in (place.rpartition(":") for place in places):
+        lines.setdefault(file, []).append(line)
+    return lines
 
 
 def _over_seeds(runs: list[dict[str, Any]], metric: str) -> str:
@@ -47,7 +59,8 @@ def _over_seeds(runs: list[dict[str, Any]], metric: str) -> str:
     return "" if not scores else f"{mean(scores):.2f}" + (f" ± {stdev(scores):.2f}" if scores[1:] else "")
 
 
-def render(template: str, **content: Any) -> str:
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("mtpipe.report", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
@@ -58,7 +71,11 @@ def render(template: str, **content: Any) -> str:
         "over_seeds": _over_seeds,
         "shown": lambda value, style=",": format(value, style) if isinstance(value, int | float) else "",
     }
-    return environment.get_template(template).render(content)
+    return environment
+
+
+def render(template: str, **content: Any) -> str:
+    return _environment().get_template(template).render(content)
 
 
 def render_page(title: str, variants: dict[str, list[dict[str, Any]]], sentences: dict[str, list[str]]) -> str:

@@ -7,7 +7,8 @@ from mtpipe.core.errors import InputError
 from mtpipe.core.files import location, write_text
 from mtpipe.core.workdir import System
 from mtpipe.model.files import is_combination
-from mtpipe.report.comparison import Row, compare_systems, comparison_page
+from mtpipe.report.comparison import Row, compare_systems, systems_named
+from mtpipe.report.comparison_page import comparison_page
 from mtpipe.workflow.plan import PathLike
 from mtpipe.workflow.runner import run
 
@@ -31,8 +32,8 @@ def compare(
             record = workdir.record()
             run(record["workflow"], workdir.path, overrides=record["overrides"] | {"seeds": seeds}, **options)
     rows = compare_systems(systems, lowercase)
-    path = location(html) if html else location(System.split(systems[0])[0]) / PAGE
-    page = comparison_page(systems, rows)
+    path = location(html).absolute() if html else location(System.split(systems[0])[0]) / PAGE
+    page = comparison_page([runs[0] for runs in systems_named(systems).values()], rows)
     try:
         write_text(path, page)
         log.info(f"The page is {path}")

@@ -51,6 +51,7 @@ def run(
     with locked(directory) as check_turn, ExitStack() as stack:
         clear_leftovers(directory.path)
         plans = make_plans(loaded, directory, selection)
+        _check_given_lms(plans.values())
         journal = Journal(directory, loaded, check_turn)
         connection = partial(connect, where, workdir=directory.path, report=performance_report)
         runner = _Runner(selection, journal, Tasks(connection, stack.enter_context(progress_bars()), stack))
@@ -64,6 +65,15 @@ def run(
                 _record(journal, directory)
             raise
         return _record(journal, directory)
+
+
+def _check_given_lms(plans: Iterable[Plan]) -> None:
+    """Before any training, and not when the lm stage comes to them."""
+    for plan in plans:
+        if plan.settings.lm.file and "lm" not in plan.artifacts:
+            from mtpipe.lm.given import check_order  # slow to import
+
+            check_order(plan.settings.lm.file)
 
 
 def _record(journal: Journal, directory: WorkDir) -> dict[str, Any]:

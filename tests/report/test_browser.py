@@ -75,7 +75,7 @@ def choose(browser, selector, value):
 
 def test_pictures_show_the_derivation_right_to_left_and_text_stays_text(browser, urdu):
     browser.open(urdu / "report.html")
-    assert browser.run(READY + 'all(".grid, .trees").length') == 0
+    assert browser.run(READY + 'await until(() => all(".grid").length); all(".trees").length') == 1
     browser.run(OPEN_ALL)
     first = ".sentence:first-child"
     links = browser.run(f'all("{first} .link").map(one => one.title)')
@@ -84,6 +84,9 @@ def test_pictures_show_the_derivation_right_to_left_and_text_stays_text(browser,
         assert browser.run(f'texts("{first} .trees .{side} .word")') == words.split()
         places = browser.run(f'all("{first} .trees .{side} .word").map(one => one.getBoundingClientRect().x)')
         assert places == sorted(places, reverse=backwards)
+    browser.run('all(".one-way")[0].click()')
+    places = browser.run(f'all("{first} .trees .source .word").map(one => one.getBoundingClientRect().x)')
+    assert places == sorted(places)
     assert browser.run(f'texts("{first} .word.entity")') == ["Ali", "علی"]
     assert {"see", "دیکھنا"} <= set(browser.run(f'texts("{first} .word.modality")'))
     assert browser.run('all(".entry .source").every(one => one.dir == "rtl")')
@@ -98,14 +101,26 @@ def test_searching_and_sorting(browser, urdu):
     browser.run(READY)
     best, worst = (choose(browser, ".order", f"{end} BLEU first") for end in ("best", "worst"))
     assert best[0] == 1 != worst[0] and best[-1] == worst[-1] == 3  # which has no reference
-    assert choose(browser, "input", "CAT") == choose(browser, "input", "بلی") == [1]
+    assert choose(browser, ".search", "CAT") == choose(browser, ".search", "بلی") == [1]
+    label = browser.run('var last = all(".used-labels button").at(-1); last.click(); last.textContent')
+    found = browser.run(
+        OPEN_ALL + 'all(".sentence").map(one => [...one.querySelectorAll(".label")].map(l => l.innerText))'
+    )
+    assert 0 < len(found) < 17 and all(label in labels for labels in found)
+    assert choose(browser, ".search", f"label:{label[:-1]}") == []
     browser.run('all("details:not(.sentence)")[1].open = true; await until(() => texts(".count")[1])')
 
 
 def test_the_comparison_starts_with_the_largest_difference(browser, urdu):
     mtpipe.compare(urdu)
     browser.open(urdu / "compare.html")
-    notes = browser.run(READY + OPEN_ALL + 'texts("summary .entry + .entry small")')
+    browser.run(READY)
+    weighted = choose(browser, ".search", "")
+    assert weighted[-1] == 3 and min(map(weighted.index, (16, 17))) >= 12  # no reference; one word each
+    assert {"grammar.kind", "samt", "phrase"} <= set(browser.run('texts(".settings td")'))
+    assert "source" not in browser.run('texts(".settings td")')
+    choose(browser, ".order", "largest difference in BLEU")
+    notes = browser.run(OPEN_ALL + 'texts("summary .entry + .entry small")')
     scores = [float(note.split(" ")[0] or "nan") for note in notes[:-2]]
     gaps = [round(abs(one - other)) for one, other in zip(scores[::2], scores[1::2], strict=True)]
     assert gaps == sorted(gaps, reverse=True) and gaps[0] > 0

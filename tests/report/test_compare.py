@@ -69,6 +69,7 @@ def test_scores_that_do_not_compare_are_refused(project, cli, variant, words):
 
 def test_a_system_without_scores_is_refused(project, cli):
     assert cli("compare").refused("at least one")
+    assert cli("compare", project / "work", "--html", ".").refused("--html")
     assert cli("compare", project).refused("not a work directory")
     assert cli(*run_args(project), "--set", "data.test=").status == 0
     assert cli("compare", project / "work").refused("data.test")

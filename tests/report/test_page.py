@@ -20,7 +20,15 @@ def test_the_users_text_stays_text(project):
     report["data"] |= {"dropped": {"empty": 1234}, "examples": {"empty": ["<img src=x>.en:5"]}}
     report["unfinished"] = {"lm": {"state": "failed", "error": "<img>"}}
     page = render_page("<img>", {"<img>": [report], "other": [report]}, {})
-    assert "<img" not in page and "&lt;img src=x&gt;.en:5" in page and "1,234" in page
+    assert "<img" not in page and "&lt;img src=x&gt;.en</bdi>, line 5, …" in page and "1,234" in page
+
+
+def test_every_kind_of_fault_in_the_data_is_shown(project):
+    report = report_of(project / "work")
+    counts = [key for key, count in report["data"].items() if isinstance(count, int)]
+    report["data"] |= {key: 777_000 + number for number, key in enumerate(counts)}
+    page = render_page("faults", {"main": [report]}, {})
+    assert [key for key in counts if f"{report['data'][key]:,}" not in page] == []
 
 
 def test_seeds_are_one_row(project):
