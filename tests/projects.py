@@ -16,7 +16,7 @@ target = "en"
 train = [{ source = "train.tr", target = "train.en" }]
 dev = { source = "dev.tr", references = ["dev.en"] }
 test = { source = "test.tr", references = ["test.en"] }
-shard_words = 1000
+shard_words = 700
 
 [align]
 model1_iterations = 2

@@ -88,7 +88,7 @@ def test_each_answer_comes_before_the_next_line_and_without_dask(model, tmp_path
     with (
         (tmp_path / "stderr").open("w") as stderr,
         subprocess.Popen(command, stdin=theirs, stdout=subprocess.PIPE, stderr=stderr) as process,
-        open(ours, "wb", buffering=0) as keyboard,
+        os.fdopen(ours, "wb", buffering=0) as keyboard,
     ):
         for line, answer in ANSWERS.items():
             keyboard.write(f"{line}\n".encode())

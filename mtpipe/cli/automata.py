@@ -1,11 +1,20 @@
-"""The `mtpipe automata` commands."""
+"""The `automata` commands."""
 
 import logging
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import App, Parameter, validators
+from cyclopts import App, Parameter
+
+from mtpipe.cli.arguments import (
+    Cluster,
+    Count,
+    Encoding,
+    Flag,
+    Place,
+    Positive,
+)
 
 if TYPE_CHECKING:
     from mtpipe.automata import Automaton, Grammar, Transducer
@@ -13,15 +22,14 @@ if TYPE_CHECKING:
 
 app = App(name="automata", help="Weighted tree automata and transducers, in Tiburon's file formats.")
 
-_POSITIVE = Parameter(validator=validators.Number(gte=1))
-_File = Annotated[str, Parameter(allow_leading_hyphen=True)]
-_Limit = Annotated[int | None, _POSITIVE, Parameter(help="Stop past so many rules. The default is 2,000,000.")]
-_Yields = Annotated[bool, Parameter(alias="-y", help="Print the trees' leaves.")]
+_File = Annotated[Place, Parameter(help="A file in Tiburon's format, or - for standard input.")]
+_Limit = Annotated[Positive | None, Parameter(help="Stop past so many rules. The default is 2,000,000.")]
+_Yields = Annotated[Flag, Parameter(alias="-y", help="Print the trees' leaves.")]
 _By = Annotated[
     Literal["joint", "conditional", "state"],
     Parameter(help="Which of a state's rules in a transducer share a total: by root label, by left side, or all."),
 ]
-_Output = Annotated[str, Parameter(alias="-o", allow_leading_hyphen=True, help="A file, or - for standard output.")]
+_Output = Annotated[Place, Parameter(alias="-o", help="A file, or - for standard output.")]
 
 
 @Parameter(name="*")
@@ -30,7 +38,7 @@ class _Files:
     semiring: Annotated[
         Literal["probability", "tropical"], Parameter(alias="-m", help="Whether weights are probabilities or costs.")
     ] = "probability"
-    encoding: Annotated[str, Parameter(alias="-e", help="Of all that is read and written.")] = "utf-8"
+    encoding: Annotated[Encoding, Parameter(alias="-e", help="Of all that is read and written.")] = "utf-8"
     kind: Annotated[
         Literal["rtg", "cfg", "xr", "xrs", "tree", "string"] | None,
         Parameter(help="What the first file holds, if its shape leaves that open."),
@@ -93,7 +101,7 @@ def best(
     file: _File,
     /,
     *,
-    k: Annotated[int, _POSITIVE, Parameter(name=["-k", "--k"], help="How many.")] = 1,
+    k: Annotated[Positive, Parameter(name=["-k", "--k"], help="How many.")] = 1,
     yields: _Yields = False,
     files: _Files = _PLAIN,
 ) -> None:
@@ -111,7 +119,7 @@ def sample(
     file: _File,
     /,
     *,
-    n: Annotated[int, _POSITIVE, Parameter(name=["-n", "--n"], help="How many.")] = 1,
+    n: Annotated[Positive, Parameter(name=["-n", "--n"], help="How many.")] = 1,
     seed: Annotated[int | None, Parameter(help="The same seed gives the same trees.")] = None,
     yields: _Yields = False,
     files: _Files = _PLAIN,
@@ -175,7 +183,7 @@ def apply(
     given: _File,
     /,
     *transducers: _File,
-    backward: Annotated[bool, Parameter(help="Find the inputs that give a tree, a grammar or a string.")] = False,
+    backward: Annotated[Flag, Parameter(help="Find the inputs that give a tree, a grammar or a string.")] = False,
     limit: _Limit = None,
     files: _Files = _PLAIN,
 ) -> None:
@@ -198,21 +206,19 @@ def compose(*transducers: _File, limit: _Limit = None, files: _Files = _PLAIN) -
 @app.command(sort_key=9)
 def train(
     file: _File,
-    examples: str,
+    examples: Place,
     /,
     *,
-    iterations: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 10,
+    iterations: Count = 10,
     by: _By = "joint",
-    workers: Annotated[int | None, _POSITIVE] = None,
-    cluster: str | None = None,
+    workers: Positive | None = None,
+    cluster: Cluster | None = None,
     files: _Files = _PLAIN,
 ) -> None:
     """Set the weights of a grammar or a transducer by EM. Rules that end in the same `@ n` share a weight.
 
     Parameters
     ----------
-    file
-        The rules, with their first weights.
     examples
         Trees or strings, one a line. For a transducer, each follows a line with its input tree.
     iterations
@@ -244,7 +250,7 @@ def draw(file: _File, /, *, files: _Files = _PLAIN) -> None:
 
 
 @app.command(sort_key=11)
-def export(model: str, /, *, weight: str = "given_lhs", output: _Output = "-") -> None:
+def export(model: Place, /, *, weight: str = "given_lhs", output: _Output = "-") -> None:
     """Write a string-to-tree (GHKM) model's rules as a transducer from target trees to source strings.
 
     Parameters
@@ -260,7 +266,7 @@ def export(model: str, /, *, weight: str = "given_lhs", output: _Output = "-") -
 
 
 @app.command(sort_key=12)
-def forest(model: str, sentence: _File, /, *, margin: float = 5, scale: float = 1, output: _Output = "-") -> None:
+def forest(model: Place, sentence: str, /, *, margin: float = 5, scale: float = 1, output: _Output = "-") -> None:
     """Write a sentence's decoding forest as a tree grammar.
 
     Parameters

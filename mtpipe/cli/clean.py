@@ -1,12 +1,14 @@
 """The `clean` command."""
 
 import logging
-from typing import Annotated
 
-from cyclopts import Parameter
+from mtpipe.cli.arguments import (
+    Flag,
+    Place,
+)
 
 
-def clean(workdir: str, /, *, remove: Annotated[bool, Parameter(show_default=False)] = False) -> None:
+def clean(workdir: Place, /, *, remove: Flag = False) -> None:
     """List the artifacts that the last run does not need, with their sizes.
 
     Parameters

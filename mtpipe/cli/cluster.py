@@ -4,10 +4,16 @@ import logging
 
 from cyclopts import App
 
+from mtpipe.cli.arguments import (
+    Cluster,
+    Flag,
+    Place,
+)
+
 app = App(name="cluster", help="Check a cluster, show a profile, or change a run's number of workers.")
 
 
-def logs(workdir: str, /, *, follow: bool = False, workers: bool = False) -> None:
+def logs(workdir: Place, /, *, follow: Flag = False, workers: Flag = False) -> None:
     """Print the log of a submitted run.
 
     Parameters
@@ -27,7 +33,7 @@ def logs(workdir: str, /, *, follow: bool = False, workers: bool = False) -> Non
         logging.getLogger(__name__).info("Job %s: %s", job.id, job.state)
 
 
-def cancel(workdir: str, /) -> None:
+def cancel(workdir: Place, /) -> None:
     """End a submitted run and its worker jobs. A later run keeps what is finished.
 
     Parameters
@@ -44,7 +50,7 @@ def cancel(workdir: str, /) -> None:
 
 
 @app.command
-def check(cluster: str, *, workdir: str = ".") -> None:
+def check(cluster: Cluster, *, workdir: Place = ".") -> None:
     """Start one worker, and say whether it reaches the scheduler, sees the work directory and has this mtpipe.
 
     Parameters
@@ -60,7 +66,7 @@ def check(cluster: str, *, workdir: str = ".") -> None:
 
 
 @app.command
-def scale(workdir: str, workers: int, *, max_workers: int | None = None) -> None:
+def scale(workdir: Place, workers: int, *, max_workers: int | None = None) -> None:
     """Change the number of workers while a run goes on.
 
     Parameters
@@ -79,7 +85,7 @@ def scale(workdir: str, workers: int, *, max_workers: int | None = None) -> None
 
 
 @app.command
-def show(name: str, /) -> None:
+def show(name: Cluster, /) -> None:
     """Print a profile, to start your own from.
 
     Parameters

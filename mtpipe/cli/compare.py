@@ -2,14 +2,20 @@
 
 from json import dumps
 
+from mtpipe.cli.arguments import (
+    Cluster,
+    Flag,
+    Place,
+)
+
 
 def compare(
-    *workdirs: str,
+    *workdirs: Place,
     seeds: int | None = None,
-    lowercase: bool = False,
-    json: bool = False,
-    html: str | None = None,
-    cluster: str = "local",
+    lowercase: Flag = False,
+    json: Flag = False,
+    html: Place | None = None,
+    cluster: Cluster = "local",
     workers: int | None = None,
 ) -> None:
     """Print one Markdown table of systems, with paired significance tests against the first, and write a page.

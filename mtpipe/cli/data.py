@@ -1,14 +1,18 @@
-"""`mtpipe data list` and `mtpipe data get`."""
+"""The `data` commands."""
 
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
-data = App(name="data", help="List and download the public corpora that workflows can name.")
+from mtpipe.cli.arguments import (
+    Place,
+)
+
+app = App(name="data", help="List and download the public corpora that workflows can name.")
 
 
-@data.command(name="list")
+@app.command(name="list")
 def list_(name: str | None = None, /) -> None:
     """List the corpora, or describe one. Nothing is downloaded.
 
@@ -37,13 +41,13 @@ def list_(name: str | None = None, /) -> None:
             print("  files:", *(file + " (cached)" * (file in cached) for file in manifest.files()), sep="\n    ")
 
 
-@data.command
+@app.command
 def get(
     name: str,
     /,
     *files: str,
-    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
-    mirror: str | None = None,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    mirror: Place | None = None,
 ) -> None:
     """Download a corpus, check it, keep it in the cache, and print where its files are.
 

@@ -1,30 +1,35 @@
-"""`mtpipe explain`."""
+"""The `explain` commands."""
 
 from dataclasses import asdict
 from itertools import chain, islice
 from json import dumps
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import App, Parameter, validators
+from cyclopts import App
 
+from mtpipe.cli.arguments import (
+    Count,
+    Flag,
+    Overrides,
+    Place,
+    Positive,
+    Text,
+)
 from mtpipe.core.errors import InputError
 
-_Text = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
-_Positive = Annotated[int | None, Parameter(validator=validators.Number(gte=1))]
-app = App(name="explain", help="Show how a translation, or a parsed and aligned pair, is derived.")
+app = App(name="explain")
 
 
 @app.default
 def explain(
-    model: str,
+    model: Place,
     sentence: str,
     /,
     *,
-    lines: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 3,
-    features: bool = False,
-    json: bool = False,
-    set: list[str] | None = None,
+    lines: Count = 3,
+    features: Flag = False,
+    json: Flag = False,
+    set: Overrides = (),
 ) -> None:
     """Show a translation's derivation, each rule's share of the score, and the training lines behind each rule.
 
@@ -46,7 +51,7 @@ def explain(
     from mtpipe.report.explanations import translation_text
     from mtpipe.workflow import explaining
 
-    found = explaining.explain(model, sentence, lines=lines, overrides=set or ())
+    found = explaining.explain(model, sentence, lines=lines, overrides=set)
     if json:
         rules = [
             vars(one) | {"rule": str(one.rule), "lines": [at._asdict() for at in one.lines]} for one in found.rules
@@ -58,12 +63,12 @@ def explain(
 
 @app.command
 def pair(
-    *corpus: str,
-    line: _Positive = None,
-    limit: _Positive = None,
-    source: _Text = None,
-    tree: _Text = None,
-    links: _Text = None,
+    *corpus: Place,
+    line: Positive | None = None,
+    limit: Positive | None = None,
+    source: Text | None = None,
+    tree: Text | None = None,
+    links: Text | None = None,
     html: Path | None = None,
 ) -> None:
     """Derive a parsed, aligned pair as a tree transducer and as a tree-adjoining grammar, or compare them on a corpus.

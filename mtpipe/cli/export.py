@@ -1,19 +1,19 @@
 """The `export` command."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from cyclopts import Parameter
+from mtpipe.cli.arguments import Flag, Output, Place
 
 
 def export(
-    workdir: str,
+    workdir: Place,
     what: Literal["model", "grammar", "reordering", "alignments", "trees", "lm", "weights"],
     /,
     *,
-    output: Annotated[str, Parameter(name=["--output", "-o"])],
+    output: Output,
     format: Literal["cdec", "moses", "joshua"] | None = None,
-    filter: str | None = None,
-    one_score: bool = False,
+    filter: Place | None = None,
+    one_score: Flag = False,
 ) -> None:
     """Write one result of a run to a file of its own, as soon as its stage is done.
 

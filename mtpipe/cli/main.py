@@ -5,9 +5,12 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import reduce
+from operator import getitem
+from typing import Any, Literal
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter
 
 from mtpipe.cli import (
     automata,
@@ -26,6 +29,7 @@ from mtpipe.cli import (
     tag,
     translate,
 )
+from mtpipe.cli.examples import EXAMPLES
 from mtpipe.core.errors import InputError, MtpipeError
 
 _NEW_OBJECTS = 100_000  # between collections; at the default, they take a fifth of the time of importing
@@ -37,16 +41,36 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-_COMMANDS: tuple[Callable[..., None], ...] = (
-    *(run.demo, run.train, run.run, run.submit, status.status, cluster.logs, cluster.cancel, clean.clean),
-    *(translate.translate, compare.compare, combine.combine, export.export, rules.rules, tag.tag),
-    *(parse.parse, parse.train_parser, parse.train_tagger),
-)
-for _place, _command in enumerate(_COMMANDS):
-    app.command(_command, sort_key=_place)
-for _place, _group in enumerate((explain.app, score.app, automata.app, data.data, cluster.app), len(_COMMANDS)):
-    _group.sort_key = _place
-    app.command(_group)
+
+
+def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
+    """Print a script that makes Tab complete commands, options, stages and settings.
+
+    Parameters
+    ----------
+    shell
+        For zsh, save it in a folder on $fpath. For bash, put the first example in ~/.bashrc.
+    """
+    print(app.generate_completion(shell=shell))
+
+
+_COMMANDS: dict[str, tuple[Any, ...]] = {
+    "Training": (run.demo, run.train, run.run, status.status, compare.compare, combine.combine, clean.clean),
+    "Using a model": (translate.translate, explain.app, rules.rules, tag.tag, export.export),
+    "On a cluster": (run.submit, cluster.logs, cluster.cancel, cluster.app),
+    "Tools": (score.app, data.app, parse.parse, parse.train_parser, tag.train_tagger, automata.app, completion),
+}
+for _title, _commands in _COMMANDS.items():
+    _group = Group.create_ordered(_title)
+    for _place, _command in enumerate(_commands):
+        if isinstance(_command, App):
+            _command.group, _command.sort_key = _group, _place
+            app.command(_command)
+        else:
+            app.command(_command, group=_group, sort_key=_place)
+app["--help"].group = app["--version"].group = _group
+for _name, _lines in EXAMPLES.items():
+    reduce(getitem, _name.split(), app).help_epilogue = "Examples:" + "".join(f"  \n`{line}`" for line in _lines)
 
 
 class _Messages(logging.Handler):
@@ -64,7 +88,10 @@ def execute(arguments: Sequence[str]) -> int:
     try:
         app(list(arguments), exit_on_error=False, print_error=False)
         sys.stdout.flush()
-    except (InputError, CycloptsError) as error:
+    except CycloptsError as error:
+        print(f"mtpipe: {error} See: mtpipe", *error.command_chain or (), "--help", file=sys.stderr)
+        return 2
+    except InputError as error:
         print(f"mtpipe: {error}", file=sys.stderr)
         return 2
     except BrokenPipeError:

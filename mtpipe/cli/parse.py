@@ -1,4 +1,4 @@
-"""`mtpipe parse`, `mtpipe train-parser` and `mtpipe train-tagger`."""
+"""The `parse` and `train-parser` commands."""
 
 import sys
 from pathlib import Path
@@ -6,10 +6,24 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from mtpipe.cli.score import Flag
+from mtpipe.cli.arguments import (
+    Encoding,
+    Flag,
+    Language,
+    Place,
+    Positive,
+)
 
 
-def parse(file: str | None = None, /, *, tokenized: Flag = False, model: str | None = None, lang: str = "en") -> None:
+def parse(
+    file: Place = "-",
+    /,
+    *,
+    tokenized: Flag = False,
+    model: Place | None = None,
+    lang: Language = "en",
+    encoding: Encoding = "utf-8",
+) -> None:
     """Parse sentences into bracketed trees, one a line, with ( as -LRB-.
 
     Parameters
@@ -22,23 +36,23 @@ def parse(file: str | None = None, /, *, tokenized: Flag = False, model: str | N
         A model from `mtpipe train-parser`, instead of the English one.
     lang
         The language of that model, for the tokeniser.
+    encoding
+        The input's encoding. The output is UTF-8.
     """
     from mtpipe.syntax.parser import Parser
-    from mtpipe.text.reading import read_lines, stream_lines
+    from mtpipe.text.reading import read_sentences
 
-    from_stdin = file is None or file == "-"
-    lines = stream_lines(sys.stdin.buffer, "standard input") if from_stdin else read_lines(str(file))
-    at_once = from_stdin and sys.stdin.isatty()
+    lines, at_once = read_sentences(file, encoding), file == "-" and sys.stdin.isatty()
     for trees in Parser.load(model).parse_lines(lines, lang, tokenized=tokenized, line_by_line=at_once):
         print(*trees, sep="\n", flush=True)
 
 
 def train_parser(
-    *treebanks: str,
-    output: Annotated[Path, Parameter(name=["--output", "-o"])],
-    extra: Annotated[tuple[str, ...], Parameter(negative="")] = (),
-    dev: str | None = None,
-    epochs: int | None = None,
+    *treebanks: Place,
+    output: Annotated[Path, Parameter(alias="-o")],
+    extra: list[Place] | None = None,
+    dev: Place | None = None,
+    epochs: Positive | None = None,
     seed: int = 0,
 ) -> None:
     """Train a tagger and parser on Penn-style trees, in any language.
@@ -60,44 +74,4 @@ def train_parser(
     """
     from mtpipe.syntax import training
 
-    training.train_parser(treebanks, output, extra, dev, training.EPOCHS if epochs is None else epochs, seed)
-
-
-def train_tagger(
-    tagged: str,
-    /,
-    *,
-    output: Annotated[Path, Parameter(name=["--output", "-o"])],
-    plain: tuple[str, ...] = (),
-    names: tuple[str, ...] = (),
-    hold_out: int = 0,
-    lang: str = "en",
-    epochs: int | None = None,
-    seed: int = 0,
-) -> None:
-    """Train a tagger of named entities, for the setting grammar.graft.model.
-
-    Parameters
-    ----------
-    tagged
-        CoNLL columns: a word and its BIO tag on each line, and a blank line after each sentence.
-    output
-        The model file to write.
-    plain
-        Raw text with its capitals, to self-train on. Repeat the option for several files.
-    names
-        A further gazetteer: a name, a tab and its kind on each line. Repeat the option for several.
-    hold_out
-        Leave out one document in so many, and report precision, recall and F1 on those.
-    lang
-        The language of the raw text, for the tokeniser.
-    epochs
-        Passes over the tagged text. By default, as many as the English model had.
-    seed
-        For the first weights, the order of sentences and dropout.
-    """
-    from mtpipe.syntax.semantics import training
-
-    epochs = training.EPOCHS if epochs is None else epochs
-    for case, scores in training.train_tagger(tagged, output, plain, names, hold_out, lang, epochs, seed).items():
-        print(f"{case}:", ", ".join(f"{name} {value:.1f}" for name, value in scores.items()))
+    training.train_parser(treebanks, output, extra or (), dev, training.EPOCHS if epochs is None else epochs, seed)

@@ -1,13 +1,16 @@
-"""`mtpipe rules` and `mtpipe score rules`."""
+"""The `rules` command."""
 
 import logging
 from itertools import islice
 from json import dumps
-from typing import Annotated, Literal
 
-from cyclopts import Parameter, validators
+from mtpipe.cli.arguments import (
+    Count,
+    Flag,
+    Place,
+    Text,
+)
 
-_Text = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 _SHOWN = {
     "given_source": "p|source",
     "given_target": "p|target",
@@ -17,16 +20,16 @@ _SHOWN = {
 
 
 def rules(
-    model: str,
+    model: Place,
     /,
     *,
-    source: _Text = None,
-    target: _Text = None,
-    fragment: _Text = None,
-    label: _Text = None,
-    contains: bool = False,
-    limit: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 20,
-    json: bool = False,
+    source: Text | None = None,
+    target: Text | None = None,
+    fragment: Text | None = None,
+    label: Text | None = None,
+    contains: Flag = False,
+    limit: Count = 20,
+    json: Flag = False,
 ) -> None:
     """Look a model's rules up, with their probabilities, commonest first.
 
@@ -71,51 +74,3 @@ def rules(
         log.info("No rule matches." + " Try --contains." * (not contains))
     elif next(found, None):
         log.info(f"There are more than these {printed}. --limit 0 prints them all.")
-
-
-def score_rules(
-    source: str,
-    target: str,
-    /,
-    *,
-    gold_links: str | None = None,
-    links: str | None = None,
-    gold_trees: str | None = None,
-    trees: str | None = None,
-    gold_from: int | None = None,
-    rules: Literal["minimal", "moses", "default"] = "minimal",
-    json: bool = False,
-) -> None:
-    """Score the string-to-tree rules of automatic links and trees against those of gold ones.
-
-    Parameters
-    ----------
-    source
-        Tokenised sentences, one a line.
-    target
-        Their tokenised translations.
-    gold_links
-        As for `score alignments`. Only the sure ones are used.
-    links
-        Automatic links: a line for each pair, such as 0-0 1-2, source first.
-    gold_trees
-        A bracketed tree for each target sentence.
-    trees
-        Automatic trees. By default, those of mtpipe's English parser.
-    gold_from
-        The first position in the gold links. By default it is 0 if any link there has a 0, and otherwise 1.
-    rules
-        Minimal rules, or composed ones too: under Moses' limits, or under mtpipe's.
-    json
-        Print one JSON list, with unrounded scores.
-    """
-    from mtpipe.evaluate import rule_quality
-
-    files = {"gold_links": gold_links, "links": links, "gold_trees": gold_trees, "trees": trees}
-    scores = rule_quality.score_rules(source, target, gold_from=gold_from, rules=rules, **files)
-    if json:
-        print(dumps([score._asdict() for score in scores]))
-        return
-    print(f"{'links':10} {'trees':10} {'rules':>9} {'precision':>9} {'recall':>9} {'F-score':>9}")
-    for score in scores:
-        print(f"{score.links:10} {score.trees:10} {score.rules:9,}", *(f"{share:9.1f}" for share in score[3:]))

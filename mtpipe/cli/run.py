@@ -3,37 +3,44 @@
 import logging
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from cyclopts import Parameter
 
+from mtpipe.cli.arguments import (
+    Cluster,
+    Files,
+    Flag,
+    Language,
+    Overrides,
+    Place,
+    Stage,
+    Stages,
+)
 from mtpipe.cli.status import print_statuses
-
-Files = Annotated[list[str] | None, Parameter(consume_multiple=True)]
-Repeated = Annotated[list[str], Parameter(show_default=False)]
 
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
-    cluster: str = "local"
+    cluster: Cluster = "local"
     "A profile (local, slurm, sge, pbs, lsf, htcondor, or a .toml file), a scheduler file or a scheduler's address."
     workers: int | None = None
     "How many workers, of one core each. The default is the profile's: locally, one for each core."
-    set: Repeated = field(default_factory=list)
+    set: Overrides = ()
     "Override a setting, as KEY=VALUE. Repeat it for several."
-    until: str | None = None
+    until: Stage | None = None
     "Run this stage and its ancestors."
-    only: str | None = None
+    only: Stage | None = None
     "Run just this stage."
-    force: Repeated = field(default_factory=list)
+    force: Stages = ()
     "Recompute this stage, and what follows if its result differs."
     performance_report: Path | None = None
     "Save Dask's performance report in this HTML file."
-    dry_run: Annotated[bool, Parameter(show_default=False)] = False
+    dry_run: Flag = False
     "Say what would run and what would be reused, show any job scripts, and stop."
 
     def chosen(self) -> dict[str, Any]:
@@ -53,8 +60,8 @@ def _rehearse(workflow: str | Callable[[Any], Path], workdir: str, options: RunO
     from mtpipe.workflow.grid.submitting import job_scripts
     from mtpipe.workflow.starters import rehearse
 
-    name, chosen = "" if callable(workflow) else workflow, options.chosen()
-    scripts = job_scripts(name, workdir, driver=driver, **options.placed(), **chosen)
+    chosen = options.chosen()
+    scripts = job_scripts("" if callable(workflow) else workflow, workdir, driver=driver, **options.placed(), **chosen)
     print_statuses(
         rehearse(workflow, workdir, **chosen) if callable(workflow) else mtpipe.dry_run(workflow, workdir, **chosen)
     )
@@ -81,7 +88,7 @@ def _run(workflow: str | Callable[[Any], Path], workdir: str, options: RunOption
         log.info("To translate: mtpipe translate %s FILE", shlex.quote(workdir))
 
 
-def run(workflow: str, /, *, workdir: str | None = None, options: RunOptions = _DEFAULTS) -> None:
+def run(workflow: Place, /, *, workdir: Place | None = None, options: RunOptions = _DEFAULTS) -> None:
     """Run a workflow file, reusing every stage that is unchanged.
 
     Parameters
@@ -89,14 +96,14 @@ def run(workflow: str, /, *, workdir: str | None = None, options: RunOptions = _
     workflow
         A TOML file.
     workdir
-        Where artifacts and the report go. The default is work/NAME for NAME.toml.
+        Where artifacts and the report go. The default is work/NAME for NAME.toml, or the folder that `train` made.
     """
     from mtpipe.workflow.plan import default_workdir
 
     _run(workflow, workdir or str(default_workdir(workflow)), options)
 
 
-def submit(workflow: str, /, *, workdir: str | None = None, options: RunOptions = _DEFAULTS) -> None:
+def submit(workflow: Place, /, *, workdir: Place | None = None, options: RunOptions = _DEFAULTS) -> None:
     """Send a run off as a batch job, and return at once. `status`, `logs` and `cancel` follow it.
 
     With a profile that has no queue (local, or SSH hosts), the run is a detached process on this machine.
@@ -106,7 +113,7 @@ def submit(workflow: str, /, *, workdir: str | None = None, options: RunOptions 
     workflow
         A TOML file.
     workdir
-        Where artifacts and the report go. The default is work/NAME for NAME.toml.
+        Where artifacts and the report go. The default is work/NAME for NAME.toml, or the folder that `train` made.
     """
     from mtpipe.workflow.grid import submitting
     from mtpipe.workflow.plan import default_workdir
@@ -119,16 +126,16 @@ def submit(workflow: str, /, *, workdir: str | None = None, options: RunOptions 
 
 
 def train(
-    source: str,
-    target: str,
+    source: Place,
+    target: Place,
     /,
     *,
-    source_lang: str,
-    workdir: str,
-    target_lang: str = "en",
+    source_lang: Language,
+    workdir: Place,
+    target_lang: Language = "en",
     dev: Files = None,
     test: Files = None,
-    monolingual: list[str] | None = None,
+    monolingual: list[Place] | None = None,
     options: RunOptions = _DEFAULTS,
 ) -> None:
     """Train, tune and score a translator from two parallel text files.
@@ -136,7 +143,7 @@ def train(
     Parameters
     ----------
     source
-        Source sentences, one a line, plain or compressed.
+        Source sentences, one a line, plain or compressed; or a column, as in pairs.tsv#1 or memory.tmx#ur.
     target
         Their translations.
     source_lang
@@ -156,10 +163,10 @@ def train(
 
     sets: dict[str, Any] = {"dev": dev or (), "test": test or (), "monolingual": monolingual or ()}
     write = partial(write_workflow, source, target, source_lang=source_lang, target_lang=target_lang, **sets)
-    _run(partial(write, overrides=options.set), workdir, replace(options, set=[]))
+    _run(partial(write, overrides=options.set), workdir, replace(options, set=()))
 
 
-def demo(workdir: str = "mtpipe-demo", *, options: RunOptions = _DEFAULTS) -> None:
+def demo(workdir: Place = "mtpipe-demo", *, options: RunOptions = _DEFAULTS) -> None:
     """Train, tune and score a Turkish-English system on a small, model-written sample. It needs no network.
 
     Parameters

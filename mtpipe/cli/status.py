@@ -4,6 +4,11 @@ from dataclasses import asdict
 from json import dumps
 from typing import TYPE_CHECKING
 
+from mtpipe.cli.arguments import (
+    Flag,
+    Place,
+)
+
 if TYPE_CHECKING:
     from mtpipe.workflow.status import Statuses
 
@@ -16,7 +21,7 @@ def print_statuses(systems: "Statuses") -> None:
             print(f"{stage:<10} {found.state:<8} {found.detail}".rstrip())
 
 
-def status(workdir: str, /, *, json: bool = False) -> None:
+def status(workdir: Place, /, *, json: Flag = False) -> None:
     """Say whether each stage is done, stale (and why), running or failed (and where its log is).
 
     It also gives the state of a submitted job, and the workers and dashboard of a run that is going on.

@@ -1,18 +1,23 @@
 """The `translate` command."""
 
+import logging
 import select
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from cyclopts import Parameter, validators
-
+from mtpipe.cli.arguments import (
+    Cluster,
+    Encoding,
+    Overrides,
+    Place,
+    Positive,
+)
 from mtpipe.core.errors import InputError
 
-_Positive = Parameter(validator=validators.Number(gte=1))
 _BLOCK = 32  # lines
 
 
@@ -35,7 +40,7 @@ def _keep_pandas_out() -> None:
 
 
 def _blocks(file: str, encoding: str, input: str) -> Iterator[list[Any]]:
-    """No answer waits for the next question: a block holds only lines that have arrived, and an empty one is a pause."""
+    """No answer waits for the next question: a block has only lines that have arrived, and an empty one is a pause."""
     from mtpipe.model.output import in_blocks
     from mtpipe.text.plf import read_plf
     from mtpipe.text.reading import read_sentences, stream_blocks
@@ -51,18 +56,18 @@ def _blocks(file: str, encoding: str, input: str) -> Iterator[list[Any]]:
 
 
 def translate(
-    model: str,
-    file: Annotated[str, Parameter(allow_leading_hyphen=True)] = "-",
+    model: Place,
+    file: Place = "-",
     /,
     *,
-    nbest: Annotated[int, _Positive] = 1,
+    nbest: Positive = 1,
     format: Literal["text", "json", "tree"] = "text",
     input: Literal["text", "plf"] | None = None,
-    glossary: str | None = None,
-    set: list[str] | None = None,
-    workers: Annotated[int | None, _Positive] = None,
-    cluster: str | None = None,
-    encoding: str = "utf-8",
+    glossary: Place | None = None,
+    set: Overrides = (),
+    workers: Positive | None = None,
+    cluster: Cluster | None = None,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Translate raw text: one line out for every line in.
 
@@ -71,7 +76,7 @@ def translate(
     model
         WORKDIR, WORKDIR:VARIANT, an exported model, a combination, or a cdec.ini, moses.ini or joshua.config.
     file
-        Sentences, one a line, plain or compressed. The default is standard input.
+        Sentences, one a line, plain or compressed. By default, standard input.
     nbest
         How many distinct translations of each line. In text and tree format, tabs part them.
     format
@@ -89,12 +94,6 @@ def translate(
     encoding
         The encoding of the input and of the glossary. The output is UTF-8.
     """
-    try:
-        "".encode(encoding)
-    except LookupError:
-        raise InputError(
-            f"--encoding {encoding}: Python knows no such encoding. Try utf-8, utf-16 or cp1252."
-        ) from None
     if not cluster:
         _keep_pandas_out()
     from mtpipe.model.output import in_parallel, render
@@ -104,7 +103,9 @@ def translate(
     input = input or ("plf" if is_plf(file) else "text")
     if glossary and input == "plf":
         raise InputError("--glossary applies to text, not to lattices. Leave it out, or translate text.")
-    translator = Translator.load(model, set or (), glossary=glossary, encoding=encoding, input=input)
+    translator = Translator.load(model, set, glossary=glossary, encoding=encoding, input=input)
+    if file == "-" and sys.stdin.isatty():
+        logging.getLogger(__name__).info("Type a sentence on each line, and Ctrl-D to end.")
     blocks = _blocks(file, encoding, input)
     work = partial(render, translator, format, nbest)
     with ExitStack() as stack:
