@@ -1,17 +1,16 @@
 """Bracket F1 and words a second on lower-cased trees, with the parser's own tags; beside Berkeley's, if it is given.
 
-python benchmarks/parser.py TREEBANK [--model FILE] [--berkeley JAR GRAMMAR] [--sample N]
+python -m benchmarks.parser TREEBANK [--model FILE] [--berkeley JAR GRAMMAR] [--sample N]
 """
 
 import argparse
-import resource
-import subprocess
 import time
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from benchmarks.measuring import timed
 from mtpipe.syntax.brackets import score_brackets
 from mtpipe.syntax.parser import Parser
 from mtpipe.syntax.penn import escape, read_trees
@@ -31,11 +30,9 @@ def run_mtpipe(parser: Parser, sentences: pa.ListArray) -> tuple[Trees, float]:
 
 def run_berkeley(jar: str, grammar: str, sentences: pa.ListArray, cased: bool) -> tuple[Trees, float]:
     def run(lines: list[str]) -> tuple[list[str], float]:
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
         command = ["java", "-XX:+UseSerialGC", "-Dfile.encoding=UTF-8", "-jar", jar, "-gr", grammar]
-        done = subprocess.run(command, input="\n".join(lines) + "\n", capture_output=True, encoding="utf-8", check=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return done.stdout.split("\n")[:-1], after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        done = timed(*command, given="\n".join(lines) + "\n")
+        return done.output.split("\n")[:-1], done.cpu_s
 
     loading = run(["yes"])[1]
     lines = escape(pc.binary_join(sentences, " "))

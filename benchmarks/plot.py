@@ -54,14 +54,12 @@ def _panel(measured: dict[str, Any]) -> Iterator[str]:
     yield _text(-(_TOP + _BOTTOM) / 2, 14, "mean model score", more=' transform="rotate(-90)"')
     for tick in (digit * 10.0**power for power in range(-3, 5) for digit in (1, 3)):
         if earliest <= math.log10(tick) <= latest:
-            yield f'<path d="M{x(tick):.0f} {_TOP}V{_BOTTOM}" stroke="#ddd"/>' + _text(
-                x(tick), _BOTTOM + 15, f"{tick:g}"
-            )
+            label = _text(x(tick), _BOTTOM + 15, f"{tick:g}")
+            yield f'<path d="M{x(tick):.0f} {_TOP}V{_BOTTOM}" stroke="#ddd"/>{label}'
     step = next(s for power in range(-6, 9) for digit in (1, 2, 5) if 7 * (s := digit * 10.0**power) > highest - lowest)
     for tick in (step * n for n in range(math.ceil(lowest / step), math.floor(highest / step) + 1)):
-        yield f'<path d="M{_LEFT} {y(tick):.0f}H{_RIGHT}" stroke="#ddd"/>' + _text(
-            _LEFT - 5, y(tick) + 4, f"{tick:g}", "end"
-        )
+        label = _text(_LEFT - 5, y(tick) + 4, f"{tick:g}", "end")
+        yield f'<path d="M{_LEFT} {y(tick):.0f}H{_RIGHT}" stroke="#ddd"/>{label}'
     for place, name in enumerate(name for name in reversed(_COLOURS) if name in measured["curves"]):
         colour, points = _COLOURS[name], [(x(seconds), y(score)) for _, seconds, score in measured["curves"][name]]
         path = " ".join(f"{across:.0f},{down:.0f}" for across, down in points)

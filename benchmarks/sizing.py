@@ -82,10 +82,10 @@ def measure(workflow: Path, overrides: Sequence[str], until: str) -> Measured:
     with TemporaryDirectory() as folder:
         plan = Plan(next(iter(load_workflow(workflow, overrides).systems.values())), WorkDir.at(folder), file_digests())
         for stage in STAGES[: NAMES.index(until) + 1]:
-            step, (module, function) = plan.step(stage), stage.function
+            step = plan.step(stage)
             assert step
             job = Job(plan.settings_of(stage), step.inputs, Draft(step.path), partial(execute, stage.name))
-            artifact = plan.artifacts[stage.name] = job.complete(getattr(import_module(module), function))
+            artifact = plan.artifacts[stage.name] = job.complete(stage.load())
             sizes = {"kept": sum(sizes_in(artifact.path).values()), "written": written[stage.name]}
             measured.stages[stage.name] = artifact.summary | artifact.usage | sizes
     return measured

@@ -1,6 +1,5 @@
 """Runs one stage's body in this process, with no cluster."""
 
-import importlib
 import uuid
 
 from mtpipe.core.store import Draft
@@ -18,4 +17,4 @@ def run_stage(name, settings, folder, **artifacts):
     }
     draft = Draft(folder / f"{name}-{uuid.uuid4().hex}")
     job = Job(settings, inputs, draft, lambda step, tasks: [task.run() for task in tasks])
-    return job.complete(importlib.import_module(f"mtpipe.stages.{name}").run)
+    return job.complete(stage.load())

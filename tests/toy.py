@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mtpipe.core.ragged import Ragged
-from mtpipe.grammar.packed import PARTS, Grammar, write_header
+from mtpipe.grammar.packed import Grammar
+from mtpipe.grammar.packing import PARTS, write_header
 from mtpipe.grammar.rules import Rules, RuleTable
 
 

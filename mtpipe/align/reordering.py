@@ -13,7 +13,7 @@ import numpy as np
 import xxhash
 
 from mtpipe.align.events import MARGIN, Batch
-from mtpipe.core.arrays import F32, F64, I32, I64, rows_of
+from mtpipe.core.arrays import F32, F64, I32, I64, offsets_of, places_of, rows_of, sum_by_key
 from mtpipe.core.jit import kernel
 from mtpipe.core.ragged import Ragged
 from mtpipe.syntax.trees import Trees
@@ -30,9 +30,7 @@ class Swaps(NamedTuple):
 
     @staticmethod
     def total(parts: Iterable["Swaps"]) -> "Swaps":
-        keys, *counts = map(np.concatenate, zip(*parts, strict=True))
-        keys, place = np.unique(keys, return_inverse=True)
-        return Swaps(keys, *(np.bincount(place, count, len(keys)).astype(np.float64) for count in counts))
+        return Swaps(*sum_by_key(*map(np.concatenate, zip(*parts, strict=True))))
 
     def chances(self, keys: I64) -> F64:
         place = np.searchsorted(self.keys, keys)
@@ -52,12 +50,11 @@ class Siblings(NamedTuple):
 
     @staticmethod
     def of(trees: Trees, offsets: I64) -> "Siblings":
-        nodes, tree = trees.nodes, rows_of(trees.nodes.offsets)
-        parent = np.where(nodes.parent < 0, -1, nodes.parent + nodes.offsets[tree])
+        nodes, tree, parent = trees.nodes, rows_of(trees.nodes.offsets), trees.nodes.parents()
         children = np.argsort(parent, kind="stable")[np.count_nonzero(parent < 0) :]
         later = np.searchsorted(parent[children], parent[children], side="right") - np.arange(len(children)) - 1
-        first = np.repeat(np.arange(len(children)), later)
-        left, right = children[first], children[first + 1 + np.arange(len(first)) - (np.cumsum(later) - later)[first]]
+        first, between = rows_of(offsets_of(later)), places_of(offsets_of(later))
+        left, right = children[first], children[first + 1 + between]
         hashes = [xxhash.xxh32_intdigest(label.encode()) % (1 << _LABEL_BITS) for label in trees.labels]
         label = np.array(hashes, np.int64)[nodes.label]
         keys = (label[parent[left]] << _LABEL_BITS | label[left]) << _LABEL_BITS | label[right]

@@ -1,15 +1,16 @@
 """Many arrays behind one pointer, for kernels that build linked structures as they go.
 
-A subclass of `Arenas` declares its arrays. Compiled code gets one pointer to a table of (address, length, capacity),
-so passing them all costs one register and no reference counts, and indexing is a bare multiply and add: there are no
-negative indices. `arena.new(n)` appends elements. If they do not fit it raises `Full`, and `Arenas.retry` makes that
-arena larger and starts the kernel again. Capacity that is never touched costs no memory.
+- A subclass of `Arenas` declares its arrays, after any that it inherits.
+- Compiled code gets one pointer to a table of (address, length, capacity), so passing them all costs one register and
+  no reference counts. Indexing is a bare multiply and add: there are no negative indices.
+- `arena.new(n)` appends elements. If they do not fit it raises `Full`, and `Arenas.retry` makes that arena larger and
+  starts the kernel again. Capacity that is never touched costs no memory.
 """
 
 import operator
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numba
 import numpy as np
@@ -21,7 +22,7 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numpy.typing import DTypeLike, NDArray
 
 T = TypeVar("T")
-_ADDRESS, _LENGTH, _CAPACITY = range(3)
+_ADDRESS, _LENGTH, _CAPACITY = range(_COLUMNS := 3)
 _I64 = ir.IntType(64)
 
 
@@ -47,17 +48,17 @@ class Arena:
 
 
 class Arenas:
-    _declared: dict[str, Arena]
-    _rows: dict[str, int]
+    _declared: ClassVar[dict[str, Arena]] = {}
+    _rows: ClassVar[dict[str, int]]
 
     def __init_subclass__(cls) -> None:
-        cls._declared = {name: arena for name, arena in vars(cls).items() if isinstance(arena, Arena)}
+        cls._declared = cls._declared | {name: arena for name, arena in vars(cls).items() if isinstance(arena, Arena)}
         cls._rows = {name: row for row, name in enumerate(cls._declared)}
         cls._numba_type_ = _ArenasType(cls)  # type: ignore[attr-defined]
 
     def __init__(self, **given: NDArray[Any]) -> None:
         """Arenas that are given an array wrap it; the others start empty."""
-        self._table = np.zeros((len(self._declared), 3), np.int64)
+        self._table = np.zeros((len(self._declared), _COLUMNS), np.int64)
         self._address = self._table.ctypes.data
         self._arrays: dict[str, NDArray[Any]] = {}
         self._sizes = np.array([arena.dtype.itemsize for arena in self._declared.values()])
@@ -138,7 +139,7 @@ class _Members(AttributeTemplate):
 
 @lower_getattr_generic(_ArenasType)
 def _member(context: Any, builder: Any, kind: _ArenasType, table: Any, name: str) -> Any:
-    return builder.gep(table, [_I64(3 * list(kind.members).index(name))])
+    return builder.gep(table, [_I64(_COLUMNS * list(kind.members).index(name))])
 
 
 def _constant(builder: Any, row: Any, column: int) -> Any:

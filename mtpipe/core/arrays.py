@@ -1,8 +1,8 @@
-"""Names for the array types that kernels take, and the way into them from Arrow."""
+"""Names for the array types that kernels take, and small steps on such arrays, from Arrow and from files."""
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import IO, Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -43,6 +43,29 @@ def offsets_of(lengths: NDArray[Any]) -> I64:
 def rows_of(offsets: I64) -> I64:
     """The row that each value is in."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def places_of(offsets: I64) -> I64:
+    """How far into its row each value is."""
+    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
+
+
+def sum_by_key(keys: I64, *columns: NDArray[Any]) -> list[NDArray[Any]]:
+    """The distinct keys, ascending, and then each column's sums for them. Integers are exact up to 2 ** 53."""
+    distinct, places = np.unique(keys, return_inverse=True)
+    return [distinct, *(np.bincount(places, column, len(distinct)).astype(column.dtype) for column in columns)]
+
+
+def read_arrays(path: Path) -> list[NDArray[Any]]:
+    """What `np.savez` wrote, in order."""
+    with np.load(path) as arrays:
+        return list(arrays.values())
+
+
+def start_array(file: IO[bytes], dtype: DTypeLike, length: int) -> None:
+    """Writes the header of a NumPy file of one dimension, for its bytes to follow in pieces."""
+    header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": (length,)}
+    np.lib.format.write_array_header_1_0(file, header)
 
 
 def save_arrays(folder: Path, arrays: Mapping[str, NDArray[Any]]) -> None:

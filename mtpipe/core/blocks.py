@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mtpipe.core.arrays import I64, U8, offsets_of
+from mtpipe.core.arrays import I64, U8, offsets_of, start_array
 from mtpipe.core.files import made, read_parts
 from mtpipe.core.jit import bare_kernel
 
@@ -30,7 +30,7 @@ class Bucket(NamedTuple):
 def _write(path: Path, sizes: I64, chunks: Iterable[U8]) -> int:
     edges = 8 * (len(sizes) + 1) + offsets_of(sizes)
     with made(path).open("wb", buffering=1 << 20) as file:
-        np.lib.format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": (int(edges[-1]),)})
+        start_array(file, np.uint8, int(edges[-1]))
         file.write(edges.data)
         file.writelines(chunk.data for chunk in chunks)
         return file.tell()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mtpipe.core.errors import InputError
 
-FORMATS = ("tsv", "bars", "jsonl", "parquet", "tmx", "nist")
+FORMATS = ("tsv", "csv", "bars", "jsonl", "parquet", "tmx", "nist")
 _SHOWN = 12
 _BY_SUFFIX = {name: name for name in FORMATS} | {"ndjson": "jsonl", "sgm": "nist", "sgml": "nist", "xml": "nist"}
 _SUFFIX = rf"\.({'|'.join(_BY_SUFFIX)})(?:\.(?:gz|bz2|xz|zip))?"

@@ -1,6 +1,5 @@
 """Small conventions for the files in a work directory."""
 
-import hashlib
 import json
 import os
 import shutil
@@ -8,17 +7,21 @@ import uuid
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import IO, TYPE_CHECKING, Any, TypeVar, cast
 
 import xxhash
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.remote import RemotePath, side_by_side
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 T = TypeVar("T")
+PathLike = str | os.PathLike[str]
 
 
-def location(name: str | os.PathLike[str]) -> Path:
+def location(name: PathLike) -> Path:
     """A local path or, for an fsspec URL, a RemotePath, which can be read as a Path is."""
     text = os.fspath(name).removeprefix("file://")
     if "://" in text:
@@ -38,6 +41,13 @@ def read_parts(paths: Iterable[Path], read: Callable[[Any], T]) -> list[T]:
 
     paths = list(paths)
     return side_by_side(from_file, paths) if paths and isinstance(paths[0], RemotePath) else list(map(from_file, paths))
+
+
+def read_table(path: Path, columns: list[str] | None = None) -> "pa.Table":
+    """A Parquet file, read by this thread alone. `pq.read_table` would also import Arrow's datasets, which is slow."""
+    import pyarrow.parquet as pq
+
+    return pq.ParquetFile(path).read(columns, use_threads=False)
 
 
 def sizes_in(path: Path) -> dict[str, int]:
@@ -99,20 +109,23 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
 
 
+def _opened(name: str) -> IO[bytes]:
+    if "://" not in name:  # fsspec would take `::` in it for a chain of URLs
+        return Path(name).open("rb")
+    import fsspec  # slow to import, and translating never needs it
+
+    filesystem, inner = fsspec.url_to_fs(name)
+    return cast(IO[bytes], filesystem.open(inner, "rb"))
+
+
 def digest_file(path: Path | str) -> str:
     """A hash of the bytes of a local file or an fsspec URL."""
     if str(path).startswith("manifest://"):
         from mtpipe.core.manifests import content_of
 
         return digest_value(content_of(str(path)))  # its checksums stand for it, so nothing is downloaded
-    if "://" not in str(path):
-        with Path(path).open("rb") as file:
-            return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
-    import fsspec  # slow to import, and translating never needs it
-
     digest = xxhash.xxh3_128()
-    filesystem, name = fsspec.url_to_fs(str(path))
-    with filesystem.open(name, "rb") as file:
+    with _opened(str(path)) as file:
         while block := file.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()

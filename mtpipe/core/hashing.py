@@ -6,12 +6,13 @@ import numpy as np
 
 from mtpipe.core.arrays import I32, I64, U64
 from mtpipe.core.jit import bare_inline, helper, kernel
-from mtpipe.core.memory import prefetch
+from mtpipe.core.memory import AHEAD, prefetch
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.stretches import Stretches
 from mtpipe.core.vectors import LANES, digest_lanes, same_lanes
 
 EMPTY = -1
+TAG_SHIFT, NUMBER_MASK = 32, 0xFFFFFFFF  # a slot may hold a tag above a number, so most misses touch nothing else
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -20,6 +21,12 @@ def mix(state: Any, value: Any) -> np.uint64:
     """Folds one more integer into a hash. Low and high bits are both usable."""
     product = (np.uint64(state) + np.uint64(value) + np.uint64(1)) * _GOLDEN
     return product ^ (product >> np.uint64(32))
+
+
+@bare_inline
+def tag_of(digest: np.uint64) -> np.int64:
+    """A hash's top 31 bits, which no EMPTY slot has."""
+    return np.int64(digest >> np.uint64(TAG_SHIFT + 1))
 
 
 @bare_inline
@@ -103,27 +110,26 @@ def same_rows(rows: Stretches, one: int, other: int) -> bool:
 
 @kernel
 def _group(rows: Stretches, hashes: U64, outer: I32) -> tuple[I32, I32]:
-    # A slot holds the top 31 bits of a hash above a group's number, so most misses never touch the rows.
     slots = empty_slots(len(hashes))
     mask = len(slots) - 1
     of_row, first = np.empty(len(hashes), np.int32), np.empty(len(hashes), np.int32)
     count = 0
     for row in range(len(hashes)):
-        ahead = min(row + 16, len(hashes) - 1)
+        ahead = min(row + AHEAD, len(hashes) - 1)
         prefetch(slots, np.int64(mix(hashes[ahead], outer[ahead])) & mask)
         mixed = mix(hashes[row], outer[row])
-        tag, slot = np.int64(mixed >> np.uint64(33)), np.int64(mixed) & mask
+        tag, slot = tag_of(mixed), np.int64(mixed) & mask
         while slots[slot] != EMPTY:
-            if slots[slot] >> 32 == tag:
-                other = first[slots[slot] & 0xFFFFFFFF]
+            if slots[slot] >> TAG_SHIFT == tag:
+                other = first[slots[slot] & NUMBER_MASK]
                 if outer[other] == outer[row] and same_rows(rows, other, row):
                     break
             slot = (slot + 1) & mask
         if slots[slot] == EMPTY:
-            slots[slot] = tag << 32 | count
+            slots[slot] = tag << TAG_SHIFT | count
             first[count] = row
             count += 1
-        of_row[row] = slots[slot] & 0xFFFFFFFF
+        of_row[row] = slots[slot] & NUMBER_MASK
     return of_row, first[:count]
 
 

@@ -8,6 +8,7 @@
 Numba notices a change only in a kernel's own file, so the cache folder is named by a hash of that file and of all
 that it imports from this package. The folder is the user's, so a read-only install works and installs share it.
 A file lock makes one process compile while the others wait for its result.
+Settings are left out of that hash, so a kernel takes their constants as arguments, never as globals.
 """
 
 import inspect
@@ -15,6 +16,7 @@ import logging
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -25,6 +27,8 @@ import numba
 import platformdirs
 import xxhash
 from numba.core import caching, codegen, compiler, registry
+
+from mtpipe.core.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -101,7 +105,10 @@ class _Kernel(registry.CPUDispatcher):
         from filelock import FileLock
 
         folder = _cache_folder(Path(inspect.getfile(self.py_func)))
-        folder.mkdir(parents=True, exist_ok=True)
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise InputError(f"Kernels cannot be kept in {cache_root()}. Set MTPIPE_CACHE to a folder you can write.")
         # Numba's own lock comes first, as it does when one kernel calls another, so that threads cannot deadlock.
         with (
             numba.core.compiler_lock.global_compiler_lock,

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from mtpipe.core.arrays import I32, I64, offsets_of, one_chunk, to_numpy
 from mtpipe.core.jit import kernel
-from mtpipe.core.memory import BLOCK, copy_block, prefetch
+from mtpipe.core.memory import AHEAD, BLOCK, copy_block, prefetch
 
 
 class Ragged(NamedTuple):
@@ -78,7 +78,7 @@ def stretches(values: I32, starts: I64, ends: I64) -> Ragged:
 def _gather(values: I32, starts: I64, offsets: I64, gathered: I32) -> None:
     """Copies whole blocks, and lets the next row overwrite the excess: short loops of uneven length are slow."""
     for row in range(len(starts)):
-        prefetch(values, starts[min(row + 16, len(starts) - 1)])
+        prefetch(values, starts[min(row + AHEAD, len(starts) - 1)])
         start, at, end = starts[row], offsets[row], offsets[row + 1]
         while at < end and start + BLOCK <= len(values):
             copy_block(gathered, at, values, start)

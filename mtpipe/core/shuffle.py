@@ -15,12 +15,6 @@ from mtpipe.core.arrays import I64, offsets_of, one_chunk
 from mtpipe.core.files import read_parts
 
 MAX_BUCKETS = 256  # reads grow as maps times buckets
-FAST_PARQUET = {
-    "compression": "snappy",
-    "use_dictionary": False,
-    "write_statistics": False,
-    "write_batch_size": 1 << 16,
-}
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 
 

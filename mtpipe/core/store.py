@@ -31,7 +31,9 @@ Files = dict[str, dict[str, Any]]  # relative name -> size and hash
 Receipt = dict[str, Any]  # what a task returned, the files that it wrote, and the time and memory that it took
 
 
-def check_format(record: dict[str, Any], path: Path) -> None:
+def check_format(record: Any, path: Path) -> None:
+    if not (isinstance(record, dict) and isinstance(record.get("format"), int)):
+        raise InputError(f"{path} is damaged, or mtpipe did not write it. Check the path.")
     if record["format"] > FORMAT:
         raise InputError(f"{path} has format {record['format']}, and this mtpipe reads up to {FORMAT}. Upgrade mtpipe.")
 

@@ -16,12 +16,14 @@ from numpy.typing import NDArray
 
 from mtpipe.core.arrays import I32, I64, U8, as_int
 from mtpipe.core.jit import bare_inline, bare_kernel
-from mtpipe.core.memory import prefetch
+from mtpipe.core.memory import AHEAD, load_eight, prefetch, store_eight
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.stretches import Stretches
-from mtpipe.core.vectors import LANES, LOWEST, lengthen_lanes, load_eight, shorten_lanes, store_eight
+from mtpipe.core.vectors import LANES, LOWEST, lengthen_lanes, shorten_lanes
 
 _SLACK = 4 * LANES  # the last step is read and written whole
+_SIZE_BITS, _SIZE_MASK = 3, 7  # below a number, the count of its further bytes
+_WIDE = 1  # in a row's first number, below its length: its values are stored as numbers
 
 
 def squeeze(rows: Stretches, numbers: Sequence[NDArray[Any]], order: I32) -> tuple[U8, I64]:
@@ -46,8 +48,8 @@ def expand(chunks: Iterable[U8], columns: int) -> tuple[Ragged, list[I64], U8]:
 
 @bare_inline
 def _put(data: U8, at: int, number: int) -> int:
-    further = 63 - leading_zeros(number << 3 | 1) >> 3
-    store_eight(data, at, number << 3 | further)
+    further = 63 - leading_zeros(number << _SIZE_BITS | 1) >> 3
+    store_eight(data, at, number << _SIZE_BITS | further)
     return int(at + 1 + further)
 
 
@@ -55,16 +57,17 @@ def _put(data: U8, at: int, number: int) -> int:
 def _get(data: U8, at: int, size: int) -> tuple[int, int]:
     """A number, and where it ends. It reads no further than the slack after `size`."""
     code = load_eight(data, min(at, size))
-    spare = np.uint64(56 - 8 * (code & 7))
-    return as_int(np.uint64(code) << spare >> spare + np.uint64(3)), at + 1 + (code & 7)
+    used = 1 + (code & _SIZE_MASK)
+    spare = np.uint64(64 - 8 * used)
+    return as_int(np.uint64(code) << spare >> spare + np.uint64(_SIZE_BITS)), at + used
 
 
 @bare_kernel
 def _squeeze(rows: Stretches, numbers: I64, columns: int, order: I32, data: U8, offsets: I64) -> None:
     at = as_int(0)
     for place in range(len(order)):
-        row, ahead = np.uint32(order[place]), np.uint32(order[min(place + 8, len(order) - 1)])
-        prefetch(rows.starts, order[min(place + 16, len(order) - 1)])
+        row, ahead = np.uint32(order[place]), np.uint32(order[min(place + AHEAD // 2, len(order) - 1)])
+        prefetch(rows.starts, order[min(place + AHEAD, len(order) - 1)])
         prefetch(rows.ends, ahead)
         prefetch(rows.values, rows.starts[ahead])
         prefetch(rows.values, rows.starts[ahead] + LANES - 1)
@@ -79,7 +82,7 @@ def _squeeze(rows: Stretches, numbers: I64, columns: int, order: I32, data: U8, 
         if fits:
             at += 2 * length
         else:
-            data[first] |= 1 << 3
+            data[first] |= _WIDE << _SIZE_BITS
             for index in range(start, start + length):
                 at = _put(data, at, rows.values[index] - LOWEST)
         offsets[place + 1] = at
@@ -94,9 +97,9 @@ def _expand(data: U8, size: int, numbers: I64, offsets: I64, values: I32) -> tup
         length = code >> 1
         for column in range(len(numbers)):
             numbers[column, np.uint64(rows)], at = _get(data, at, size)
-        if at + (length if code & 1 else 2 * length) > size:
+        if at + (length if code & _WIDE else 2 * length) > size:
             return rows, used
-        if code & 1:
+        if code & _WIDE:
             for index in range(count, count + length):
                 number, at = _get(data, at, size)
                 values[index] = number + LOWEST

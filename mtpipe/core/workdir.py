@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import location, read_json, write_json
+from mtpipe.core.files import PathLike, location, read_json, write_json
 from mtpipe.core.settings.base import resolve
 from mtpipe.core.store import FORMAT, Artifact, check_format
 
@@ -21,7 +21,7 @@ class WorkDir:
     path: Path
 
     @staticmethod
-    def at(name: str | os.PathLike[str]) -> "WorkDir":
+    def at(name: PathLike) -> "WorkDir":
         """In a local folder, or at an fsspec URL."""
         return WorkDir(location(name).absolute())
 
@@ -76,14 +76,14 @@ class System:
     record: dict[str, Any]  # its `settings`, its `stages`, and the last `model` that it completed
 
     @staticmethod
-    def split(name: str | os.PathLike[str]) -> tuple[str, str]:
+    def split(name: PathLike) -> tuple[str, str]:
         """The folder, and the variant if one is named. A folder's own name may hold a colon."""
         whole = os.fspath(name)
         path, _, variant = whole.rpartition(":")
         return (path, variant) if path and "/" not in variant and not Path(whole).is_dir() else (whole, "")
 
     @staticmethod
-    def open(name: str | os.PathLike[str]) -> "System":
+    def open(name: PathLike) -> "System":
         """`WORKDIR`, for its first system, or `WORKDIR:VARIANT`."""
         path, variant = System.split(name)
         workdir = WorkDir.at(path)

@@ -10,14 +10,16 @@ import numpy as np
 
 from mtpipe.core.arrays import I32, I64, Bools
 from mtpipe.core.jit import bare_inline, kernel
-from mtpipe.core.memory import BLOCK, copy_block, prefetch
+from mtpipe.core.memory import AHEAD, BLOCK, copy_block, prefetch
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.stretches import Stretches, chained
 from mtpipe.grammar.rules import Columns, Rules
 
-HEADER, SOURCE, TARGET, LHS, GAP_LABELS, FRAGMENT, LINKS = range(7)
+HEADER, SOURCE, TARGET, LHS, GAP_LABELS, FRAGMENT, LINKS, ROW_END = range(8)
 MAX_SOURCE, MAX_TARGET, MAX_LABELS, MAX_FRAGMENT = 127, 127, 63, 1000  # the longest parts that a header can hold
 _TARGET_SHIFT, _LABELS_SHIFT, _FRAGMENT_SHIFT = 7, 14, 20
+_WORD_PAIR = 1 | 1 << _TARGET_SHIFT | 1 << _LABELS_SHIFT  # the header of one word, one word and one label
+_COLUMNS = len(Rules._fields)
 
 
 @bare_inline
@@ -28,7 +30,7 @@ def header(source: int, target: int, labels: int, fragment: int) -> int:
 @bare_inline
 def starts(rows: Stretches, row: int) -> tuple[int, int, int, int, int, int, int, int]:
     """Where each part of a row starts, and where the row ends."""
-    prefetch(rows.values, rows.starts[min(row + 16, len(rows.starts) - 1)])
+    prefetch(rows.values, rows.starts[min(row + AHEAD, len(rows.starts) - 1)])
     at = rows.starts[row]
     lengths = np.int64(rows.values[at])
     target = at + 1 + (lengths & MAX_SOURCE)
@@ -49,11 +51,12 @@ def _bounds(rows: Stretches, first: int, last: int) -> I64:
 @kernel
 def _split(rows: Stretches, size: int) -> tuple[I64, I32]:
     """The offsets and the values of each column of Rules. Whole blocks are copied, as in core/ragged.py."""
-    offsets, values = np.zeros((4, len(rows.starts) + 1), np.int64), np.empty(4 * (size + BLOCK), np.int32)
+    offsets = np.zeros((_COLUMNS, len(rows.starts) + 1), np.int64)
+    values = np.empty(_COLUMNS * (size + BLOCK), np.int32)
     for row in range(len(rows.starts)):
         at = starts(rows, row)
-        parts = (at[SOURCE], at[TARGET]), (at[TARGET], at[LHS]), (at[LHS], at[FRAGMENT]), (at[LINKS], at[LINKS + 1])
-        for column in range(4):
+        parts = (at[SOURCE], at[TARGET]), (at[TARGET], at[LHS]), (at[LHS], at[FRAGMENT]), (at[LINKS], at[ROW_END])
+        for column in range(_COLUMNS):
             start, end = parts[column]
             to = column * (size + BLOCK) + offsets[column, row] - start
             offsets[column, row + 1] = offsets[column, row] + end - start
@@ -62,7 +65,7 @@ def _split(rows: Stretches, size: int) -> tuple[I64, I32]:
             else:
                 for index in range(start, end):
                     values[to + index] = rows.values[index]
-    return offsets, values.reshape(4, size + BLOCK)
+    return offsets, values.reshape(_COLUMNS, size + BLOCK)
 
 
 class Compact(NamedTuple):
@@ -84,7 +87,7 @@ class Compact(NamedTuple):
 
     def are_word_pairs(self) -> Bools:
         """Which rules translate one word as one word?"""
-        return np.equal(self._headers() & (1 << _FRAGMENT_SHIFT) - 1, 1 | 1 << _TARGET_SHIFT | 1 << _LABELS_SHIFT)
+        return np.equal(self._headers() & (1 << _FRAGMENT_SHIFT) - 1, _WORD_PAIR)
 
     def rules(self) -> Rules:
         rows = Stretches.of(self.rows)

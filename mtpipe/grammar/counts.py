@@ -25,6 +25,7 @@ from mtpipe.grammar.totals import Grouped, Sums, anonymous_target, identity, wit
 
 
 def target_bucket(rules: Compact, buckets: int) -> I64:
+    """Scales the top 31 bits of a hash, which is quicker than a remainder."""
     return (hash_rows(anonymous_target(rules)) >> np.uint64(33)).view(np.int64) * buckets >> 31
 
 
@@ -80,8 +81,8 @@ def _choose(chosen: I32, rows: I64, rule_of_row: I32, variants: Groups, counts: 
     totals = np.zeros(len(variants.first), np.int64)
     for at, row in enumerate(rows):
         totals[variants.of_row[at]] += counts[row]
-    best = np.zeros((len(chosen), 2), np.int64)
+    best_total, best_tie = np.zeros(len(chosen), np.int64), np.zeros(len(chosen), np.int64)
     for variant, at in enumerate(variants.first):
         rule = rule_of_row[rows[at]]
-        if (totals[variant], tie_break[at]) > (best[rule, 0], best[rule, 1]):
-            chosen[rule], best[rule, 0], best[rule, 1] = rows[at], totals[variant], tie_break[at]
+        if (totals[variant], tie_break[at]) > (best_total[rule], best_tie[rule]):
+            chosen[rule], best_total[rule], best_tie[rule] = rows[at], totals[variant], tie_break[at]

@@ -12,7 +12,8 @@ from mtpipe.core.settings.grammar import Pruning
 from mtpipe.grammar.compact import Compact
 from mtpipe.grammar.features import Totals, features
 from mtpipe.grammar.kinds import Kind
-from mtpipe.grammar.lexicon import LexicalWeights, Lexicon, lexical_weights
+from mtpipe.grammar.lexical import LexicalWeights, lexical_weights
+from mtpipe.grammar.lexicon import Lexicon
 from mtpipe.grammar.matching import IndexedText
 from mtpipe.grammar.piles import Pile
 from mtpipe.grammar.rules import UNSCORED, RuleTable
@@ -73,11 +74,8 @@ class Estimator(NamedTuple):
         rows = shortlist(rules, shapes, self.settings)
         some, shape_count = Compact(rules.rows, {}).take(rows), rules.columns.get("shape_count", rules.columns["count"])
         lexical = lexical_weights(some, self.lexicon)
-        return (
-            rows,
-            lexical,
-            some.having({DEMERIT: demerits(shape_count.take(rows), lexical, shapes.of_row.take(rows))}),
-        )
+        demerit = demerits(shape_count.take(rows), lexical, shapes.of_row.take(rows))
+        return rows, lexical, some.having({DEMERIT: demerit})
 
     def _rated(self, rules: Compact) -> Compact:
         rows, _, rated = self._rate(rules, self._shapes(Grouped(rules, {})))

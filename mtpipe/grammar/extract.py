@@ -12,16 +12,25 @@ from typing import NamedTuple
 import numpy as np
 
 from mtpipe.core.arenas import Arena, Arenas
-from mtpipe.core.arrays import I32, I64, Record
+from mtpipe.core.arrays import I32, Record
 from mtpipe.core.jit import bare_helper, bare_inline, bare_kernel
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.grammar import Extraction
+from mtpipe.grammar.bitext import Bitext
 from mtpipe.grammar.compact import Compact, header
 from mtpipe.grammar.found import BATCH, Found, batches, begin_batch, count_rule
 from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT, Pairs
 
 _PHRASE = np.dtype(
-    [(name, np.int32) for name in ("start", "end", "target_start", "target_end", "label", "links", "tight")]
+    [
+        ("start", np.int32),  # its source span
+        ("end", np.int32),
+        ("target_start", np.int32),
+        ("target_end", np.int32),
+        ("label", np.int32),
+        ("links", np.int32),  # how many it has
+        ("tight", np.int32),  # the words at its four edges are linked
+    ]
 )
 _WORD = np.dtype(
     [
@@ -59,19 +68,8 @@ class Limits(NamedTuple):
         return Limits(**shared, loose_phrases=edges != "none", loose_rules=edges == "all")
 
 
-class Text(Arenas):
-    source_offsets = Arena(np.int64)
-    source = Arena(np.int32)
-    target_offsets = Arena(np.int64)
-    target = Arena(np.int32)
-    link_offsets = Arena(np.int64)
-    links = Arena(np.int32)
+class Text(Bitext):
     span_labels = Arena(np.int32)  # SpanLabels.table, flat
-
-    @staticmethod
-    def of(pairs: Pairs, links: Ragged, span_labels: I32) -> "Text":
-        arrays: tuple[I32 | I64, ...] = *pairs.source, *pairs.target, *links, span_labels.ravel()
-        return Text(**dict(zip(Text._declared, arrays, strict=True)))
 
 
 class Sentence(Arenas):
@@ -85,7 +83,7 @@ class Sentence(Arenas):
 
 def extract(pairs: Pairs, links: Ragged, span_labels: I32, settings: Extraction) -> Iterator[Compact]:
     """The shard's rules in batches, with a `count`, a `line` and a `corpus`. A rule may come more than once."""
-    shard, limits, sentence = Text.of(pairs, links, span_labels), Limits.of(settings), Sentence()
+    shard, limits, sentence = Text.of(pairs, links, span_labels.ravel()), Limits.of(settings), Sentence()
     return batches(pairs, lambda row, found: _extract(shard, row, limits, sentence, found), sentence)
 
 
@@ -115,6 +113,7 @@ def read_pair(shard: Text, row: int, pair: Sentence) -> None:
 
 @bare_helper
 def find_phrases(shard: Text, row: int, pair: Sentence, limits: Limits) -> None:
+    """Each source span is paired with the span of its links, and with that grown over unaligned words at its ends."""
     source, target, phrases = pair.source, pair.target, pair.phrases
     phrases.truncate(0)
     for start in range(len(source)):

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mtpipe.core.arrays import F32, I32, I64, U8, Bools
-from mtpipe.core.jit import kernel
+from mtpipe.core.jit import bare_kernel
 from mtpipe.grammar.rules import Columns, Rules, RuleTable
 from mtpipe.grammar.tallies import DISCOUNTED, Tallies, good_turing
 
 X_LABEL = 0
+_COMMON = 80  # the rareness of a higher count is too small for a float32
 _COUNT_BINS = {"seen_once": (1, 1), "seen_twice": (2, 2), "seen_3_to_4_times": (3, 4), "seen_5_to_9_times": (5, 9)}
 
 
@@ -67,7 +68,8 @@ def features(table: RuleTable, totals: Totals, groups: Collection[str]) -> Colum
     """The basic features and those of some groups, for rules of any kind. Each is float32, uint8 or bool."""
     rules, arity = table.rules, table.rules.labels.lengths() - 1
     words = rules.source.lengths() - arity, rules.target.lengths() - arity
-    gaps = _Gaps(*_describe_gaps(rules, totals.is_simple))
+    gaps = _Gaps(*np.zeros((len(_Gaps._fields), table.rows), np.uint8))
+    _describe_gaps(rules, totals.is_simple, gaps)
     facts = _Facts(table.columns, totals, rules.lhs(), arity, *words, gaps, "smoothed" in groups)
     chosen = _basic, *(group for name, group in _GROUPS.items() if name in groups)
     return {name: column for group in chosen for name, column in group(facts).items()}
@@ -152,13 +154,12 @@ _GROUPS: dict[str, Callable[[_Facts], Columns]] = {
 
 
 def _rareness(count: I64) -> F32:
-    return np.exp(1 - np.minimum(count, 80).astype(np.float32))  # beyond that it is too small for a float32
+    return np.exp(1 - np.minimum(count, _COMMON).astype(np.float32))
 
 
-@kernel
-def _describe_gaps(rules: Rules, is_simple: Bools) -> U8:
-    found = np.zeros((9, len(rules.source.offsets) - 1), np.uint8)
-    for row in range(found.shape[1]):
+@bare_kernel
+def _describe_gaps(rules: Rules, is_simple: Bools, gaps: _Gaps) -> None:
+    for row in range(len(rules.source.offsets) - 1):
         source = rules.source.values[rules.source.offsets[row] : rules.source.offsets[row + 1]]
         target = rules.target.values[rules.target.offsets[row] : rules.target.offsets[row + 1]]
         reordering, expected, simple, plain = False, ~0, 0, 0
@@ -168,9 +169,8 @@ def _describe_gaps(rules: Rules, is_simple: Bools) -> U8:
         for at in range(rules.labels.offsets[row] + 1, rules.labels.offsets[row + 1]):
             simple += is_simple[rules.labels.values[at]]
             plain += rules.labels.values[at] == X_LABEL
-        opens, ends = source[0] < 0, source[-1] < 0
-        moves = opens & (target[0] != source[0]), ends & (target[-1] != source[-1])
-        for field, flag in enumerate((reordering, opens, ends, target[0] < 0, target[-1] < 0, *moves)):
-            found[field, row] = flag
-        found[-2, row], found[-1, row] = simple, plain
-    return found
+        gaps.is_reordering[row], gaps.constituent_gaps[row], gaps.x_gaps[row] = reordering, simple, plain
+        gaps.source_opens_with_gap[row], gaps.source_ends_with_gap[row] = source[0] < 0, source[-1] < 0
+        gaps.target_opens_with_gap[row], gaps.target_ends_with_gap[row] = target[0] < 0, target[-1] < 0
+        gaps.opening_gap_moves[row] = (source[0] < 0) & (target[0] != source[0])
+        gaps.closing_gap_moves[row] = (source[-1] < 0) & (target[-1] != source[-1])

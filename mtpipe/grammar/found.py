@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from mtpipe.core.arenas import Arena, Arenas
-from mtpipe.core.hashing import mix
+from mtpipe.core.hashing import EMPTY, NUMBER_MASK, TAG_SHIFT, mix, tag_of
 from mtpipe.core.jit import bare_inline
 from mtpipe.core.ragged import Ragged
 from mtpipe.grammar.compact import Compact
@@ -25,7 +25,7 @@ class Found(Arenas):
     offsets = Arena(np.int64, 4 * BATCH)
     count = Arena(np.int32, 4 * BATCH)
     sentence = Arena(np.int32, 4 * BATCH)  # the first that has the rule
-    recent = Arena(np.int64, _RECENT)  # by hash: the hash's top half above a rule's number
+    recent = Arena(np.int64, _RECENT)  # by hash: its tag above a rule's number
 
 
 def batches(pairs: Pairs, fill: Callable[[int, Found], int], *scratch: Arenas) -> Iterator[Compact]:
@@ -41,7 +41,7 @@ def batches(pairs: Pairs, fill: Callable[[int, Found], int], *scratch: Arenas) -
 
 @bare_inline
 def begin_batch(found: Found) -> None:
-    found.recent.fill(_RECENT, -1)
+    found.recent.fill(_RECENT, EMPTY)
     found.offsets.append(0)
 
 
@@ -61,9 +61,9 @@ def count_rule(found: Found, first: int, end: int, row: int) -> int:
     for at in range(first, end):
         digest += mix(found.values[at], (at - first) << 32)  # no step waits for the one before
     digest = mix(digest, 0)
-    slot, tag = np.int64(digest) & (_RECENT - 1), np.int64(digest >> np.uint64(33))
-    if found.recent[slot] >> 32 == tag:
-        rule = found.recent[slot] & 0xFFFFFFFF
+    slot, tag = np.int64(digest) & (_RECENT - 1), tag_of(digest)
+    if found.recent[slot] >> TAG_SHIFT == tag:
+        rule = found.recent[slot] & NUMBER_MASK
         same = found.offsets[rule + 1] - found.offsets[rule] == end - first
         for k in range(end - first if same else 0):
             same &= found.values[found.offsets[rule] + k] == found.values[first + k]
@@ -71,6 +71,6 @@ def count_rule(found: Found, first: int, end: int, row: int) -> int:
             found.count[rule] += 1
             found.values.truncate(first)
             return int(rule)
-    found.recent[slot] = tag << 32 | len(found.count)
+    found.recent[slot] = tag << TAG_SHIFT | len(found.count)
     keep_rule(found, end, row)
     return len(found.count) - 1

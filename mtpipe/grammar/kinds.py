@@ -14,30 +14,35 @@ from mtpipe.grammar.extract import extract
 from mtpipe.grammar.features import X_LABEL, Totals
 from mtpipe.grammar.rules import Columns, RuleTable
 from mtpipe.syntax.labellers import LABELLERS, TargetSide
-from mtpipe.syntax.trees import Trees
+from mtpipe.syntax.trees import Nodes
 from mtpipe.text.pairs import Pairs
+
+
+class Labelled(NamedTuple):
+    table: I32  # of any shape
+    names: list[str]  # the distinct labels that it indexes
+    nodes: Nodes | None = None  # the trees, if it is their nodes that it labels
 
 
 class Shard(NamedTuple):
     pairs: Pairs
     links: Ragged
-    labels: I32  # what the kind's `label` gave, renumbered for the whole corpus; empty if it has none
-    trees: Callable[[], Trees]  # reads them
+    labels: I32  # the table that the kind's `label` gave, renumbered for the whole corpus; empty if it has none
+    nodes: Nodes | None  # that came with it
 
 
 class Kind(NamedTuple):
     # Batches of rules with the columns `count`, `line` and `corpus`. Any other is summed when copies of a rule merge.
     extract: Callable[[Shard, Grammar], Iterator[Compact]]
-    # An array of any shape, and the distinct names that it indexes. Without it, every label is X.
-    label: Callable[[TargetSide, Grammar], tuple[I32, list[str]]] | None = None
+    label: Callable[[TargetSide, Grammar], Labelled] | None = None  # without it, every label is X
     # From kept rules with their counts and totals, and the features that all kinds have, to the features to store.
     features: Callable[[RuleTable, Columns, Totals], Columns] = lambda table, common, totals: common
     totalled: tuple[str, ...] = ()  # summed columns for which `features` also gets NAME_source_total
     has_fragments: bool = False
 
 
-def _label_spans(target: TargetSide, settings: Grammar) -> tuple[I32, list[str]]:
-    return LABELLERS[settings.kind](target, settings.max_span, settings)
+def _label_spans(target: TargetSide, settings: Grammar) -> Labelled:
+    return Labelled(*LABELLERS[settings.kind](target, settings.max_span, settings))
 
 
 def _extract_labelled(shard: Shard, settings: Grammar) -> Iterator[Compact]:

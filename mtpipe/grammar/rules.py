@@ -17,7 +17,6 @@ from mtpipe.core.arrays import I32, I64, to_numpy
 from mtpipe.core.files import made
 from mtpipe.core.jit import kernel
 from mtpipe.core.ragged import Ragged
-from mtpipe.core.shuffle import FAST_PARQUET
 
 Columns = dict[str, NDArray[Any]]
 UNSCORED = "unscored_"  # begins the name of a real column that is packed, but is no feature
@@ -72,7 +71,10 @@ def write_rules(path: Path, tables: Iterable[RuleTable]) -> None:
     integers = [field.name for field in first.schema if pa.types.is_integer(field.type)]
     flags = [field.name for field in first.schema if field.type == pa.bool_()]
     plain = {*integers, "lex_given_source", "lex_given_target"}  # compression would gain little on these
-    options = FAST_PARQUET | {
+    options = {
+        "use_dictionary": False,
+        "write_statistics": False,
+        "write_batch_size": 1 << 16,
         "compression": {name: "none" if name in plain else "lz4" for name in first.column_names},
         "column_encoding": dict.fromkeys(integers, "DELTA_BINARY_PACKED") | dict.fromkeys(flags, "PLAIN"),
     }

@@ -7,7 +7,7 @@ are those of commoner words and labels.
 
 import numpy as np
 
-from mtpipe.core.arrays import I32, I64, rows_of
+from mtpipe.core.arrays import I32, I64, places_of
 from mtpipe.core.hashing import Groups
 from mtpipe.core.jit import kernel
 from mtpipe.core.ragged import stretches
@@ -15,12 +15,13 @@ from mtpipe.core.settings.grammar import Pruning
 from mtpipe.core.sorting import by_group, columns_of, order_by, ranks_of, sort_within
 from mtpipe.core.stretches import Stretches
 from mtpipe.grammar.compact import FRAGMENT, GAP_LABELS, LHS, Compact
-from mtpipe.grammar.lexicon import LexicalWeights
+from mtpipe.grammar.lexical import LexicalWeights
 from mtpipe.grammar.piles import Key
 from mtpipe.grammar.totals import gap_labels, source, target
 
 DEMERIT = "demerit"  # a column: lower for a better translation, and the same for all its labellings
 _HIGHEST = 2**30 - 1
+_LEXICAL_STEPS = 1000  # in one unit of the lexical weights' logs; closer weights tie
 _LABEL_BASE = 1_048_583  # a prime above any label's id
 
 
@@ -34,13 +35,14 @@ def shortlist(rules: Compact, shapes: Groups, settings: Pruning) -> I32:
         rarest = _label_keys(some.part(LHS, GAP_LABELS))[1]
         sort_within(best, offsets, _descending(count.take(rows)) | rarest, _labels_and_fragment(some))
         kept = np.ones(len(order), np.bool_)
-        kept[rows.take(best[_places(offsets) >= top])] = False
+        kept[rows.take(best[places_of(offsets) >= top])] = False
         order = order[kept.take(order)]
     return order[count.take(order) >= settings.min_count] if settings.min_count > 1 else order
 
 
 def demerits(shape_count: I64, lexical: LexicalWeights, shape_of_row: I32) -> I64:
-    own = _descending(shape_count) | np.rint(-1000 * (lexical.lex_given_source + lexical.lex_given_target)).astype(int)
+    cost = -_LEXICAL_STEPS * (lexical.lex_given_source + lexical.lex_given_target)
+    own = _descending(shape_count) | np.rint(cost).astype(np.int64)
     best = np.full(shape_of_row.max(initial=0) + 1, np.iinfo(np.int64).max)
     np.minimum.at(best, shape_of_row, own)
     return best.take(shape_of_row)
@@ -56,7 +58,7 @@ def arrange(rules: Compact, source_of_row: I32, shape_of_row: I32, top_rules: in
     best, offsets = by_group(*_source_ranks(shapes, source_of_row.take(one_each)))
     sort_within(best, offsets, shapes.columns[DEMERIT], target(shapes))
     if top_rules:
-        best = best[_places(offsets) < top_rules]
+        best = best[places_of(offsets) < top_rules]
     return stretches(order, firsts.take(best), firsts[1:].take(best)).values
 
 
@@ -69,9 +71,8 @@ def _source_ranks(rules: Compact, source_of_row: I32) -> tuple[I32, int]:
     row_of_source = np.full(source_of_row.max(initial=0) + 1, -1)
     row_of_source[source_of_row] = np.arange(len(source_of_row))
     used, ranks = np.flatnonzero(row_of_source >= 0), np.zeros(len(row_of_source), np.int32)
-    ranks[used] = ranks_of(
-        order_by(*columns_of(source(Compact(rules.rows, {}).take(row_of_source.take(used))).copied()))
-    )
+    sides = source(Compact(rules.rows, {}).take(row_of_source.take(used))).copied()
+    ranks[used] = ranks_of(order_by(*columns_of(sides)))
     return ranks.take(source_of_row), len(used)
 
 
@@ -90,11 +91,6 @@ def _label_keys(labels: Stretches) -> I64:
 def _descending(counts: I64) -> I64:
     """Leaves the low 31 bits to a second key."""
     return _HIGHEST - np.minimum(counts, _HIGHEST) << 31
-
-
-def _places(offsets: I64) -> I64:
-    """How far into its row each value is."""
-    return np.arange(offsets[-1]) - offsets.take(rows_of(offsets))
 
 
 ORDER: Key = (  # what `arrange` sorts by

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mtpipe.core.arrays import F32, I64
+from mtpipe.core.arrays import F32, I64, read_arrays
 from mtpipe.core.files import made
 from mtpipe.grammar.compact import Compact
 
@@ -42,8 +42,7 @@ class Tallies:
 
     @staticmethod
     def load(path: Path) -> "Tallies":
-        with np.load(path) as arrays:
-            return Tallies(*arrays.values())
+        return Tallies(*read_arrays(path))
 
 
 def good_turing(by_count: I64) -> F32:

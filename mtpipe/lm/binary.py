@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from mtpipe.core.arrays import F32, I32, I64, U8, U64
 from mtpipe.core.jit import bare_kernel, kernel
-from mtpipe.core.memory import prefetch
+from mtpipe.core.memory import AHEAD, prefetch
 from mtpipe.lm.arpa import Entries, Spellings, millionths
 from mtpipe.lm.ngrams import BOS, EOS, UNK
 
@@ -24,7 +24,6 @@ _MAGIC = b"mmap lm http://kheafield.com/code format version 5\n"
 _HEADER = struct.Struct("56s 3f 3I Q B f I ? I")  # Sanity and FixedWidthParameters, of lm/binary_format.cc and .hh
 _ROWS_PER_ENTRY = np.float32(1.5)
 _KEY_CELLS = 2  # a row is cells of 32 bits: the key, and then its values
-_AHEAD = 16  # rows that are being fetched
 _MURMUR, _MURMUR_SHIFT = np.uint64(0xC6A4A7935BD1E995), np.uint64(47)
 _KEY_FACTOR, _WORD_FACTOR = np.uint64(8978948897894561157), np.uint64(17894857484156487943)
 
@@ -100,7 +99,7 @@ def _insert(table: U32, keys: U64, values: U32) -> None:
 def _probe(cells: U32, homes: I64, keys: U32, values: U32) -> None:
     width = _KEY_CELLS + len(values)
     for entry in range(len(homes)):
-        prefetch(cells, homes[min(entry + _AHEAD, len(homes) - 1)] * width)
+        prefetch(cells, homes[min(entry + AHEAD, len(homes) - 1)] * width)
         at = homes[entry] * width
         while cells[at] | cells[at + 1]:
             at = at + width if at + width < len(cells) else 0

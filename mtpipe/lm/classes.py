@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtpipe.core.arrays import F64, I32, I64, offsets_of
+from mtpipe.core.arrays import F64, I32, I64, sum_by_key
 from mtpipe.core.jit import bare_inline, bare_kernel
 from mtpipe.core.ragged import Ragged
+from mtpipe.core.sorting import by_group
 from mtpipe.lm.ngrams import BOS, EOS, FIRST_WORD, UNK, cut_windows
 
 RARE = UNK - FIRST_WORD  # the class of a word that is not clustered, which the model knows as <unk>
@@ -67,8 +68,7 @@ def find_classes(words: Iterable[Counts], bigrams: Iterable[Counts], vocabulary:
 
 
 def _add(these: Counts, those: Counts) -> Counts:
-    keys, place = np.unique(np.concatenate([these.keys, those.keys]), return_inverse=True)
-    counts = np.bincount(place, np.concatenate([these.counts, those.counts])).astype(np.int64)
+    keys, counts = sum_by_key(*map(np.concatenate, zip(these, those, strict=True)))
     if len(keys) <= MAX_BIGRAMS:
         return Counts(keys, counts)
     kept = np.sort(np.argsort(-counts, kind="stable")[:MAX_BIGRAMS])
@@ -81,9 +81,8 @@ def exchange(first: I64, second: I64, counts: I64, words: int, classes: int) -> 
     class_of = np.append(np.arange(words) % classes, np.arange(classes, size))
 
     def side(word: I64, neighbour: I64) -> _Side:
-        order, table = np.argsort(word, kind="stable"), np.zeros((size, size), np.int64)
+        (order, offsets), table = by_group(word, len(class_of)), np.zeros((size, size), np.int64)
         np.add.at(table, (class_of[neighbour], class_of[word]), counts)
-        offsets = offsets_of(np.bincount(word, minlength=len(class_of)))
         return _Side(offsets, neighbour[order], counts[order], table, table.sum(axis=0), np.zeros(size, np.int64))
 
     after, before = side(first, second), side(second, first)

@@ -8,23 +8,23 @@
   so shards need no common numbering. A context and all its outcomes lie in one bucket, which is one hash table.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import xxhash
+from numpy.typing import NDArray
 
-from mtpipe.core.arrays import F32, F64, I64, Records, as_int, map_arrays, offsets_of, to_numpy
+from mtpipe.core.arrays import F32, F64, I64, Records, as_int, map_arrays, offsets_of, start_array, to_numpy
 from mtpipe.core.files import read_json, write_json
 from mtpipe.core.hashing import EMPTY, empty_slots, find_slot, mix
 from mtpipe.core.jit import bare_helper, bare_inline, kernel
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.shuffle import split_rows
-from mtpipe.syntax.heads import head_children, parents
+from mtpipe.syntax.heads import head_children
 from mtpipe.syntax.trees import Trees
 
 FEATURE, FOLDER = "syntax_lm", "syntax-lm"
@@ -32,6 +32,7 @@ LEVELS = 4
 DIVERSITY = 4.0  # how many unseen events each distinct outcome of a context stands for
 _HEAD, _CHILD, _WORD = range(3)  # what an event chooses
 _LEFT, _RIGHT, _NONE = range(3)  # a side; the last is also the sibling before the first, and the outcome "stop"
+_EVENTS_A_NODE = 5  # at most: its head child and two stops, and as a child its label and its word
 _EVENT = np.dtype([("node", np.int64), ("kind", np.int64), ("outcome", np.int64), ("contexts", np.int64, LEVELS)])
 
 
@@ -62,7 +63,7 @@ def _events(trees: Trees, words: Ragged) -> Records:
     nodes = trees.nodes
     label = _label_hashes(tuple(trees.labels)).astype(np.int64)[nodes.label]
     first_word = words.values[np.repeat(words.offsets[:-1], np.diff(nodes.offsets)) + nodes.start].astype(np.int64)
-    return _list_events(_Lexicalised(parents(nodes), head_children(trees), label, label.copy(), first_word))
+    return _list_events(_Lexicalised(nodes.parents(), head_children(trees), label, label.copy(), first_word))
 
 
 @bare_inline
@@ -84,12 +85,8 @@ def _note_child(events: Records, at: int, nodes: _Lexicalised, phrase: int, side
     """A negative child is the stop, and a negative phrase is above the root."""
     label = head = tag = word = as_int(_NONE)
     if phrase >= 0:
-        label, head, tag, word = (
-            nodes.label[phrase],
-            nodes.label[nodes.head[phrase]],
-            nodes.tag[phrase],
-            nodes.word[phrase],
-        )
+        label, head = nodes.label[phrase], nodes.label[nodes.head[phrase]]
+        tag, word = nodes.tag[phrase], nodes.word[phrase]
     place, owner = _key(label, side), max(phrase, child)
     outcome = _key(nodes.label[child], nodes.tag[child]) if child >= 0 else _NONE
     at = _note(events, at, owner, as_int(_CHILD), outcome, (place, _key(head, before), tag, word))
@@ -103,7 +100,7 @@ def _note_child(events: Records, at: int, nodes: _Lexicalised, phrase: int, side
 def _list_events(nodes: _Lexicalised) -> Records:
     """`tag` and `word` come right for tags only, and are passed up."""
     count, none, stop = len(nodes.parent), as_int(_NONE), as_int(-1)
-    events, at = np.empty(5 * count, _EVENT), as_int(0)
+    events, at = np.empty(_EVENTS_A_NODE * count, _EVENT), as_int(0)
     beside, latest = np.full((2, count), -1), np.full(count, -1)  # each node's siblings, and its last child so far
     for node in range(count - 1, -1, -1):
         head, parent = nodes.head[node], nodes.parent[node]
@@ -152,24 +149,29 @@ def estimate_bucket(counted: pa.Table) -> tuple[I64, F32]:
 def _hashed(contexts: I64, weights: F64, context: I64, outcome: I64, shares: F64) -> tuple[I64, F32]:
     keys = empty_slots(len(contexts) + len(outcome))
     values = np.zeros(len(keys), np.float32)
-    for row in range(-len(contexts), len(outcome)):
-        key = contexts[row] if row < 0 else _key(context[row], outcome[row])
+    for row, key in enumerate(contexts):
         slot = find_slot(keys, key)
-        keys[slot], values[slot] = key, weights[row] if row < 0 else shares[row]
+        keys[slot], values[slot] = key, weights[row]
+    for row in range(len(outcome)):
+        key = _key(context[row], outcome[row])
+        slot = find_slot(keys, key)
+        keys[slot], values[slot] = key, shares[row]
     return keys, values
 
 
-def write_model(folder: Path, sizes: list[int], tables: Iterable[tuple[I64, F32]], labels: int, words: int) -> None:
+def write_model(
+    folder: Path, sizes: list[int], tables: Iterable[Sequence[NDArray[Any]]], labels: int, words: int
+) -> None:
     """Joins the buckets' tables, one at a time. The numbers of labels and words are those of the training text."""
     offsets = offsets_of(np.array(sizes, np.int64))
     write_json(folder / "header.json", {"offsets": offsets.tolist(), "labels": labels, "words": words})
-    files = [
-        np.lib.format.open_memmap(folder / f"{name}.npy", "w+", dtype, (int(offsets[-1]),))
-        for name, dtype in (("keys", np.int64), ("values", np.float32))
-    ]
-    for (start, end), table in zip(pairwise(offsets), tables, strict=True):
-        for file, column in zip(files, table, strict=True):
-            file[start:end] = column
+    # Written and not mapped, as a full disk would end a process that fills a map.
+    with (folder / "keys.npy").open("wb") as keys, (folder / "values.npy").open("wb") as values:
+        start_array(keys, np.int64, int(offsets[-1]))
+        start_array(values, np.float32, int(offsets[-1]))
+        for own_keys, own_values in tables:
+            keys.write(own_keys.data)
+            values.write(own_values.data)
 
 
 class SyntaxModel:

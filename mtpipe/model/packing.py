@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from mtpipe.core.files import read_json, shard_name
-from mtpipe.grammar.packed import PARTS, write_header
+from mtpipe.grammar.packing import PARTS, write_header
 from mtpipe.grammar.rules import RuleTable
 
 

@@ -1,7 +1,10 @@
 """The stages as data: what each needs and which settings it reads. A stage's key is made of just these."""
 
+import importlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from operator import attrgetter
+from typing import Any
 
 from mtpipe.core.settings.base import Section
 from mtpipe.core.settings.decode import Search
@@ -23,6 +26,12 @@ class Stage:
     def function(self) -> tuple[str, str]:
         """The body's module and name."""
         return f"mtpipe.stages.{'given' if self.body else self.name}", self.body or "run"
+
+    def load(self) -> Callable[[Any], dict[str, Any]]:
+        """Imports the body, which takes a Job and returns its summary."""
+        module, name = self.function
+        body: Callable[[Any], dict[str, Any]] = getattr(importlib.import_module(module), name)
+        return body
 
     def needs_with(self, settings: Settings) -> tuple[str, ...]:
         return self.needs + tuple(need for key, more in self.needs_if if attrgetter(key)(settings) for need in more)

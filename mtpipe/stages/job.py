@@ -15,20 +15,18 @@ must make the same calls in the same order, whatever the number of workers.
 import errno
 import os
 import shutil
-import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-import psutil
-
 from mtpipe.core.errors import DiskFull
 from mtpipe.core.store import Artifact, Draft, Files, Receipt
+from mtpipe.stages.meter import measuring
 
 if TYPE_CHECKING:
     from mtpipe.core.settings.workflow import Settings
@@ -50,7 +48,7 @@ class Task:
     def run(self) -> Receipt:
         if receipt := self.draft.receipt(self.name):  # Dask runs a finished task again if its worker dies
             return receipt
-        with self.draft.task_folder() as out, _meter(os.getpid()).measuring() as usage:
+        with self.draft.task_folder() as out, measuring() as usage:
             try:
                 result = self.function(out, *self.arguments)
                 if _is_full(out):  # NumPy can lose the end of a file, and not say so
@@ -77,52 +75,6 @@ def disk_full(error: Exception, folder: Path) -> DiskFull | None:
     return DiskFull(
         f"The disk of {place} is full. Make room, as `mtpipe clean` can, and run again: finished shards are kept."
     )
-
-
-def own_memory(process: psutil.Process) -> int:
-    """In bytes. Mapped files are left out: they are shared, and can be paged out."""
-    memory = process.memory_info()
-    return int(memory.rss - getattr(memory, "shared", 0))
-
-
-class _Meter:
-    """One thread for all the tasks of a process, which samples its memory while any of them runs."""
-
-    def __init__(self) -> None:
-        self._process, self._busy, self._peaks = psutil.Process(), threading.Event(), dict[int, list[int]]()
-        threading.Thread(target=self._watch, daemon=True).start()
-
-    def _watch(self) -> None:
-        while self._busy.wait():
-            self._busy.clear()
-            while self._peaks:
-                time.sleep(0.05)
-                self._sample()
-
-    def _sample(self) -> None:
-        used = own_memory(self._process)
-        for peak in list(self._peaks.values()):
-            peak[0] = max(peak[0], used)
-
-    @contextmanager
-    def measuring(self) -> Iterator[Callable[[], dict[str, float]]]:
-        """Yields a function that gives the CPU time and the peak resident memory so far."""
-        started, peak = time.process_time(), self._peaks.setdefault(threading.get_ident(), [0])
-        self._busy.set()
-
-        def usage() -> dict[str, float]:
-            self._sample()
-            return {"cpu_s": time.process_time() - started, "peak_mb": peak[0] / 2**20}
-
-        try:
-            yield usage
-        finally:
-            del self._peaks[threading.get_ident()]
-
-
-@cache
-def _meter(pid: int) -> _Meter:
-    return _Meter()
 
 
 class Executor(Protocol):

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from mtpipe.core.arrays import I32, one_chunk
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import made, shards_in
+from mtpipe.core.files import made, read_table, shards_in
 from mtpipe.core.settings.lm import CLASS_MODEL, Lm
 from mtpipe.core.store import SCRATCH
 from mtpipe.lm import classes, kneser_ney
@@ -71,7 +71,7 @@ def _parts(folders: dict[str, Path], vocabularies: list[Path], settings: Lm) -> 
     shards: dict[str, list[Path]] = {}
     for kind, folder in folders.items():
         for shard in shards_in(folder):
-            corpus = pq.ParquetFile(shard).read(["corpus"], use_threads=False)["corpus"][0].as_py()
+            corpus = read_table(shard, ["corpus"])["corpus"][0].as_py()
             shards.setdefault(f"{kind}_{corpus + 1}", []).append(shard)
     grouped = {text for texts in settings.groups.values() for text in texts}
     if missing := sorted(grouped - shards.keys()):
@@ -117,7 +117,7 @@ def _cluster(out: Path, scratch: Path, batches: int, vocabularies: list[Path], c
 def _map_words(out: Path, name: str, output: Path, vocabularies: list[Path]) -> None:
     """For each word of the main model, by KenLM's index, writes its index in a further one, or that of its class."""
     if name == CLASS_MODEL:
-        words, spelt = map(one_chunk, pq.ParquetFile(output / MORE / CLASSES).read().columns)
+        words, spelt = map(one_chunk, read_table(output / MORE / CLASSES).columns)
     else:
         words = spelt = read_vocabulary(vocabularies)
     main, further = _indices(output / BINARY, words), _indices(output / MORE / f"{name}.binary", spelt)

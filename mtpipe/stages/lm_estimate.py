@@ -18,7 +18,6 @@ from mtpipe.core.arrays import I32
 from mtpipe.core.files import made
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.shuffle import bucket_count, read_bucket, write_buckets
-from mtpipe.core.store import SCRATCH
 from mtpipe.lm import kneser_ney, ngrams
 from mtpipe.lm.arpa import Entries, Spellings, write_arpa
 from mtpipe.lm.binary import write_binary
@@ -26,6 +25,7 @@ from mtpipe.lm.bridge import spell
 from mtpipe.lm.kneser_ney import Discounts
 from mtpipe.stages.batches import Numbered, read_sides
 from mtpipe.stages.job import Job, Summary
+from mtpipe.stages.scratch import Scratch
 from mtpipe.text.batches import batches_of, count_words
 from mtpipe.text.vocabulary import read_words
 
@@ -46,29 +46,18 @@ class Text(NamedTuple):
 
 
 class Layout(NamedTuple):
-    output: Path  # where the files of earlier steps are
-    folder: Path  # this model's scratch folder, inside that or inside a task's own
+    scratch: Scratch
     order: int
     words: int  # the size of the vocabulary, with the special words
     batches: int
     buckets: int
-
-    @property
-    def scratch(self) -> Path:
-        return self.output / self.folder
-
-    def mapped(self, name: str) -> np.ndarray:
-        return np.asarray(np.load(self.scratch / f"{name}.npy", mmap_mode="c"))
-
-    def new(self, out: Path, name: str) -> Path:
-        return made(out / self.folder / name)
 
 
 def estimate(job: Job, text: Text, order: int, binary: str, arpa: str | None = None) -> Summary:
     """Writes the model under these names in the job's output."""
     words = ngrams.FIRST_WORD + sum(pq.read_metadata(path).num_rows for path in text.vocabularies)
     buckets = bucket_count(text.words, WORDS_PER_BUCKET)
-    layout = Layout(job.output, Path(SCRATCH, binary), order, words, len(text.batches), buckets)
+    layout = Layout(Scratch(job.output, binary), order, words, len(text.batches), buckets)
 
     job.map(_cut, enumerate(text.batches), text.classes, layout)
     counts_of_counts = np.sum(job.map(_count, range(buckets), layout), axis=0).tolist()
@@ -105,17 +94,17 @@ def _cut(out: Path, batch: Numbered, classes: Path | None, layout: Layout) -> No
     [(offsets, words)] = read_sides(shards, "target")
     windows = ngrams.cut_windows(Ragged(offsets, np.load(classes)[words] if classes else words), layout.order)
     names = [f"back{back}" for back in range(layout.order)]
-    _scatter(layout.new(out, f"windows-{index}.arrow"), names, windows, windows[1], layout.buckets)
+    _scatter(layout.scratch.new(out, f"windows-{index}.arrow"), names, windows, windows[1], layout.buckets)
 
 
 def _count(out: Path, bucket: int, layout: Layout) -> list[list[int]]:
     """Returns the counts of counts for each order from 2."""
-    windows = ngrams.sort_windows(_gather(layout.scratch, "windows", layout.batches, bucket), layout.words)
-    np.save(layout.new(out, f"sorted-{bucket}.npy"), windows)
+    windows = ngrams.sort_windows(_gather(layout.scratch.path, "windows", layout.batches, bucket), layout.words)
+    layout.scratch.save(out, f"sorted-{bucket}", windows)
     bigrams, *_ = levels = ngrams.count_levels(windows, layout.words)
     last_words, seen_before = np.unique(bigrams.shorter, return_counts=True)
     np.savez(
-        layout.new(out, f"words-{bucket}.npz"),
+        layout.scratch.new(out, f"words-{bucket}.npz"),
         last_words=last_words,
         seen_before=seen_before,
         contexts=windows[1].take(bigrams.context_windows()),
@@ -128,41 +117,39 @@ def _count_unigrams(out: Path, layout: Layout) -> tuple[int, list[int]]:
     """Returns the number of unigrams and their counts of counts."""
     counts, tallies = np.zeros(layout.words, np.int32), np.zeros((len(ngrams.TALLY), layout.words), np.int32)
     for bucket in range(layout.buckets):
-        with np.load(layout.scratch / f"words-{bucket}.npz") as part:
+        with np.load(layout.scratch.path / f"words-{bucket}.npz") as part:
             counts[part["last_words"]] += part["seen_before"]
             tallies[:, part["contexts"]] = part["tallies"]
     found = kneser_ney.count_counts(counts)
-    np.save(
-        layout.new(out, "unigrams.npy"), kneser_ney.unigram_probabilities(counts, kneser_ney.estimate_discounts(found))
-    )
-    np.save(layout.new(out, "tallies.npy"), tallies)
+    probabilities = kneser_ney.unigram_probabilities(counts, kneser_ney.estimate_discounts(found))
+    layout.scratch.save(out, "unigrams", probabilities)
+    layout.scratch.save(out, "tallies", tallies)
     return int(np.count_nonzero(counts[ngrams.EOS :])) + len((ngrams.UNK, ngrams.BOS)), found
 
 
 def _smooth(out: Path, bucket: int, layout: Layout, discounts: list[Discounts]) -> list[int]:
     """Returns how many n-grams the bucket has of each order from 2."""
-    probabilities, windows = layout.mapped("unigrams"), layout.mapped(f"sorted-{bucket}")
+    probabilities, windows = layout.scratch.mapped("unigrams"), layout.scratch.mapped(f"sorted-{bucket}")
     levels = ngrams.count_levels(windows, layout.words)
     for length, level in enumerate(levels, 2):
         probabilities, backoffs = kneser_ney.interpolate(level, probabilities, discounts[length - 1])
-        np.save(layout.new(out, f"window-{length}-{bucket}.npy"), level.window)
-        np.save(layout.new(out, f"probabilities-{length}-{bucket}.npy"), probabilities)
+        layout.scratch.save(out, f"window-{length}-{bucket}", level.window)
+        layout.scratch.save(out, f"probabilities-{length}-{bucket}", probabilities)
         if length > 2:
-            path, homes = (
-                layout.new(out, f"contexts-{length - 1}-{bucket}.arrow"),
-                windows[2].take(level.context_windows()),
-            )
+            path = layout.scratch.new(out, f"contexts-{length - 1}-{bucket}.arrow")
+            homes = windows[2].take(level.context_windows())
             _scatter(path, ["backoff"], backoffs.view(np.int32).reshape(1, -1), homes, layout.buckets)
     return [len(level.counts) for level in levels]
 
 
 def _place_backoffs(out: Path, bucket: int, layout: Layout) -> None:
+    windows = layout.scratch.mapped(f"sorted-{bucket}")
     for length in range(2, layout.order):
-        last_words = layout.mapped(f"sorted-{bucket}")[0].take(layout.mapped(f"window-{length}-{bucket}"))
-        [arrived] = _gather(layout.scratch, f"contexts-{length}", layout.buckets, bucket).view(np.float32)
+        last_words = windows[0].take(layout.scratch.mapped(f"window-{length}-{bucket}"))
+        [arrived] = _gather(layout.scratch.path, f"contexts-{length}", layout.buckets, bucket).view(np.float32)
         backoffs = np.ones(len(last_words), np.float32)
         backoffs[ngrams.in_context_order(last_words, layout.words, layout.buckets)] = arrived
-        np.save(layout.new(out, f"backoffs-{length}-{bucket}.npy"), backoffs)
+        layout.scratch.save(out, f"backoffs-{length}-{bucket}", backoffs)
 
 
 def _write_arpa(
@@ -174,7 +161,7 @@ def _write_arpa(
 def _write_binary(
     out: Path, name: str, vocabularies: list[Path], totals: list[int], layout: Layout, bigram_discounts: Discounts
 ) -> None:
-    unk_seen = layout.mapped("tallies")[0, ngrams.UNK] > 0
+    unk_seen = layout.scratch.mapped("tallies")[0, ngrams.UNK] > 0
     write_binary(made(out / name), _spellings(vocabularies), totals, _sections(layout, bigram_discounts), unk_seen)
 
 
@@ -188,19 +175,17 @@ def _sections(layout: Layout, bigram_discounts: Discounts) -> list[Iterable[Entr
 
 
 def _unigrams(layout: Layout, bigram_discounts: Discounts) -> Entries:
-    probabilities, tallies = layout.mapped("unigrams"), layout.mapped("tallies")
+    probabilities, tallies = layout.scratch.mapped("unigrams"), layout.scratch.mapped("tallies")
     contexts, listed = tallies[0] > 0, np.flatnonzero(probabilities).astype(np.int32)
     backoffs = np.ones_like(probabilities)
     backoffs[contexts] = kneser_ney.backoffs(tallies[:, contexts], bigram_discounts)
-    return Entries(
-        np.arange(layout.words, dtype=np.int32).reshape(1, -1), listed, probabilities[listed], backoffs[listed]
-    )
+    windows = np.arange(layout.words, dtype=np.int32).reshape(1, -1)
+    return Entries(windows, listed, probabilities[listed], backoffs[listed])
 
 
 def _entries(length: int, layout: Layout) -> Iterator[Entries]:
+    mapped = layout.scratch.mapped
     for bucket in range(layout.buckets):
-        window, probabilities = (layout.mapped(f"{name}-{length}-{bucket}") for name in ("window", "probabilities"))
-        backoffs = (
-            layout.mapped(f"backoffs-{length}-{bucket}") if length < layout.order else np.ones_like(probabilities)
-        )
-        yield Entries(layout.mapped(f"sorted-{bucket}")[:length], window, probabilities, backoffs)
+        window, probabilities = mapped(f"window-{length}-{bucket}"), mapped(f"probabilities-{length}-{bucket}")
+        backoffs = mapped(f"backoffs-{length}-{bucket}") if length < layout.order else np.ones_like(probabilities)
+        yield Entries(mapped(f"sorted-{bucket}")[:length], window, probabilities, backoffs)

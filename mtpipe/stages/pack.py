@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from mtpipe.core.files import shards_in
-from mtpipe.grammar.packed import PARTS
+from mtpipe.grammar.packing import PARTS
 from mtpipe.model.packing import describe, pack_part
 from mtpipe.stages.job import Job, Summary
 from mtpipe.stages.pack_syntax import train_syntax_model

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import numpy as np
-import pyarrow.parquet as pq
 
-from mtpipe.core.files import made, shards_in
+from mtpipe.core.arrays import read_arrays
+from mtpipe.core.files import made, read_table, shards_in
 from mtpipe.core.shuffle import bucket_count, read_bucket, write_buckets
 from mtpipe.core.store import SCRATCH
 from mtpipe.lm import syntax
@@ -17,7 +17,7 @@ WORDS_PER_BUCKET = 100_000
 
 
 def train_syntax_model(job: Job) -> None:
-    counts = pq.ParquetFile(job.inputs["prepare/vocab"] / "target.parquet").read(["count"])[0].to_numpy()
+    counts = read_table(job.inputs["prepare/vocab"] / "target.parquet", ["count"])[0].to_numpy()
     buckets, scratch = bucket_count(int(counts.sum()), WORDS_PER_BUCKET), job.output / SCRATCH / syntax.FOLDER
     labels = job.map(_count_events, shards_in(job.inputs["prepare/pairs"]), job.inputs["parse"], buckets)
     sizes = job.map(_estimate_events, range(buckets), scratch)
@@ -37,5 +37,5 @@ def _estimate_events(out: Path, bucket: int, scratch: Path) -> int:
 
 
 def _join_tables(out: Path, scratch: Path, sizes: list[int], labels: int, words: int) -> None:
-    tables = (tuple(np.load(scratch / f"{bucket}.npz").values()) for bucket in range(len(sizes)))
+    tables = (read_arrays(scratch / f"{bucket}.npz") for bucket in range(len(sizes)))
     syntax.write_model(out / syntax.FOLDER, sizes, tables, labels, words)

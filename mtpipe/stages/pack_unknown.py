@@ -1,11 +1,7 @@
 """The pack stage's tasks for unknown words. See unknown/learning.py for the files that they write."""
 
-import importlib
-import logging
 import shutil
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -13,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mtpipe.core.files import made, shards_in, write_text
-from mtpipe.core.ragged import Ragged
+from mtpipe.core.files import made, read_table, shards_in, write_text
 from mtpipe.core.settings.workflow import Settings
-from mtpipe.core.store import SCRATCH, Draft, Receipt
+from mtpipe.core.store import SCRATCH
 from mtpipe.grammar.lexicon import count_links, estimate_lexicon
-from mtpipe.stages.graph import NAMES, STAGES
-from mtpipe.stages.job import Job, Summary, Task
+from mtpipe.stages.batches import read_sides
+from mtpipe.stages.job import Job, Summary
+from mtpipe.stages.nested import train_here
 from mtpipe.text.pairs import Pairs, read_links
 from mtpipe.text.vocabulary import read_words
 from mtpipe.unknown import learning
@@ -60,13 +56,12 @@ def _has_other_scripts(out: Path, vocab: Path) -> bool:
 
 def _count_words(out: Path, batch: tuple[int, list[tuple[Path, Path | None]]]) -> None:
     number, shards = batch
-    texts = [Ragged.from_arrow(pq.ParquetFile(shard).read(["target"])[0]).values for shard, _ in shards]
-    np.save(made(out / SCRATCH / "words" / f"{number}.npy"), np.bincount(np.concatenate(texts)))
+    [text] = read_sides([shard for shard, _ in shards], "target")
+    np.save(made(out / SCRATCH / "words" / f"{number}.npy"), np.bincount(text.values))
     for shard, links in shards:
         if links:
-            pq.write_table(
-                count_links(Pairs.read(shard), read_links(links)), made(out / SCRATCH / "links" / shard.name)
-            )
+            counts = count_links(Pairs.read(shard), read_links(links))
+            pq.write_table(counts, made(out / SCRATCH / "links" / shard.name))
 
 
 def _add_up(out: Path, scratch: Path, vocab: Path, mono: Path) -> None:
@@ -76,7 +71,7 @@ def _add_up(out: Path, scratch: Path, vocab: Path, mono: Path) -> None:
     for some in map(np.load, (scratch / "words").iterdir()):
         counts[: len(some)] += some
     learning.write_words(out / FOLDER, words, counts)
-    lexicon = estimate_lexicon(map(learning.read_table, shards_in(scratch / "links")))
+    lexicon = estimate_lexicon(map(read_table, shards_in(scratch / "links")), out / SCRATCH)
     learning.write_translations(out / FOLDER, lexicon, source, target)
 
 
@@ -93,44 +88,10 @@ def _learn_letters(out: Path, folder: Path, vocabulary: Path, least: int) -> Sum
             write_text(scratch / name, "\n".join(" ".join(f"{START}{word}{END}") for word in words.to_pylist()))
         corpus = {"source": "source", "target": "target"}
         data = {"train": [corpus], "monolingual": ["mono"], "tokenized": True, "shard_words": 1_000_000}
-        _train(Settings.model_validate(_LETTER_SYSTEM | {"data": data}, context={"root": str(scratch)}), scratch)
+        settings = Settings.model_validate(_LETTER_SYSTEM | {"data": data}, context={"root": str(scratch)})
+        train_here(settings, scratch)  # the distinct words of a corpus are few, whatever its size
         for part in ("pack", "prepare/vocab"):
             shutil.copytree(scratch / part, kept, dirs_exist_ok=True)
         shutil.copy(scratch / "lm" / "lm.binary", kept)
         shutil.rmtree(scratch)
     return {"names": len(source)}
-
-
-def _train(settings: Settings, folder: Path) -> None:
-    """Runs the stages up to pack, within this task: the words of a corpus are few, whatever its size."""
-    with _quietly():
-        for stage in STAGES[: NAMES.index("pack") + 1]:
-            inputs = {need: folder / need for need in stage.needs_with(settings)}
-            job, (module, body) = Job(settings, inputs, Draft(folder / stage.name), _run_here), stage.function
-            (job.output / SCRATCH).mkdir(parents=True)
-            getattr(importlib.import_module(module), body)(job)
-            shutil.rmtree(job.output / SCRATCH)
-            job.output.rename(folder / stage.name)
-
-
-def _run_here(step: str, tasks: list[Task]) -> list[Receipt]:
-    """With no receipts on disk: the task that runs these is redone whole if it is interrupted."""
-    return [{"result": task.function(task.draft.path, *task.arguments)} for task in tasks]
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """What stages have to say of a corpus of letters would puzzle the user. Other threads are still heard."""
-    thread = threading.get_ident()
-    loggers = [logging.getLogger(stage.function[0]) for stage in STAGES]
-
-    def is_from_elsewhere(record: logging.LogRecord) -> bool:
-        return record.thread != thread
-
-    for logger in loggers:
-        logger.addFilter(is_from_elsewhere)
-    try:
-        yield
-    finally:
-        for logger in loggers:
-            logger.removeFilter(is_from_elsewhere)

@@ -9,7 +9,7 @@ import numpy as np
 from mtpipe.core.arrays import I32, I64, offsets_of, rows_of
 from mtpipe.core.jit import kernel
 from mtpipe.core.settings.ghkm import Binarization
-from mtpipe.syntax.heads import head_children, parents
+from mtpipe.syntax.heads import head_children
 from mtpipe.syntax.trees import Nodes, Trees
 
 VIRTUAL = "@"
@@ -21,7 +21,7 @@ def binarize(trees: Trees, how: Binarization) -> Trees:
         return trees
     offsets, label, start, end, _ = trees.nodes
     child = np.flatnonzero(trees.nodes.parent >= 0)
-    parent = parents(trees.nodes)[child]
+    parent = trees.nodes.parents()[child]
     if how == "head":
         seed = head_children(trees)[parent]
     else:

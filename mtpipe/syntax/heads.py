@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from mtpipe.core.arrays import I64, rows_of
-from mtpipe.syntax.trees import Nodes, Trees
+from mtpipe.core.arrays import I64
+from mtpipe.syntax.trees import Trees
 
 _VERB = "VBD|VBN|VBZ|VBP|VBG|VB"
 _NOUN = "NN|NNS|NNP|NNPS|NX|NML|POS"
@@ -57,14 +57,9 @@ def _known(labels: tuple[str, ...]) -> I64:
     return np.array([_KNOWN.index(name) if name in _KNOWN else 0 for name in names], np.int64)
 
 
-def parents(nodes: Nodes) -> I64:
-    """Each node's parent, counted through all the trees; -1 for a root."""
-    return np.where(nodes.parent < 0, -1, nodes.parent + nodes.offsets[rows_of(nodes.offsets)])
-
-
 def head_children(trees: Trees) -> I64:
     """Each node's head child, counted through all the trees; -1 for a tag. With unknown labels it is the first."""
-    parent, known = parents(trees.nodes), _known(tuple(trees.labels))[trees.nodes.label]
+    parent, known = trees.nodes.parents(), _known(tuple(trees.labels))[trees.nodes.label]
     child, count = np.flatnonzero(parent >= 0), len(parent)
     preference = _PREFERENCES[known[parent[child]], known[child]]
     best = np.full(count, none := np.iinfo(np.int64).max)

@@ -23,6 +23,6 @@ def layout(nodes: Nodes) -> Layout:
     tree = rows_of(nodes.offsets)
     below_root = nodes.parent >= 0
     is_tag = np.ones(len(tree), np.bool_)
-    is_tag[(nodes.parent + nodes.offsets[tree])[below_root]] = False
+    is_tag[nodes.parents()[below_root]] = False
     offsets = offsets_of(np.bincount(tree[is_tag], minlength=len(nodes.offsets) - 1))
     return Layout(offsets, tree, offsets[tree] + nodes.start, offsets[tree] + nodes.end, is_tag, below_root & ~is_tag)

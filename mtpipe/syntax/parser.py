@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from mtpipe.core.arrays import F32, I64, offsets_of, one_chunk
+from mtpipe.core.arrays import F32, I64, offsets_of, one_chunk, places_of, rows_of
 from mtpipe.core.ragged import Ragged
 from mtpipe.syntax.chart import Spans, best_spans, span_chances, unbinarised
 from mtpipe.syntax.network.batches import Batch, token_offsets
@@ -110,9 +110,8 @@ def teach_spans(tape: Tape, batch: Batch, states: Value, gold: Spans) -> None:
 
 def span_places(batch: Batch) -> tuple[I64, I64]:
     """For each span of a batch's binary trees: its sentence, and its place in that sentence's tree."""
-    counts = 2 * batch.lengths - 1
-    sentence = np.repeat(np.arange(batch.width), counts)
-    return sentence, np.arange(len(sentence)) - offsets_of(counts)[sentence]
+    offsets = offsets_of(2 * batch.lengths - 1)
+    return rows_of(offsets), places_of(offsets)
 
 
 def _as_arrow(sentences: Sentences) -> pa.ListArray:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +13,7 @@ from mtpipe.syntax.network.batches import Batch, by_length, pieces, token_offset
 from mtpipe.syntax.network.learning import Lesson, blas, fit, shuffled_batches
 from mtpipe.syntax.network.lstm import bilstm, bilstm_weights
 from mtpipe.syntax.network.spelling import ABSENT, TELLING, WORD, Spelling
-from mtpipe.syntax.network.storage import load_model, save_model
 from mtpipe.syntax.network.tape import EMBEDDING, IGNORED, Tape, Value, Weights, dense_weights
-from mtpipe.text.tokens import as_lists
 
 UNITS = 160  # in each direction
 DROPOUT = 0.3
@@ -93,26 +90,11 @@ class Tagger:
         return tagger
 
     @staticmethod
-    def load(path: Path | str) -> "Tagger":
-        return Tagger.restore(*load_model(path, "tagger"))
-
-    def save(self, path: Path) -> None:
-        save_model(path, "tagger", self.header(), self.weights)
-
-    @staticmethod
     def restore(header: dict[str, Any], weights: Weights) -> "Tagger":
         return Tagger(Spelling(pa.array(header["features"], pa.string())), header["tags"], weights)
 
     def header(self) -> dict[str, Any]:
         return {"features": self.spelling.names.to_pylist(), "tags": self.tags}
-
-    def tag(self, sentences: pa.ListArray) -> pa.ListArray:
-        """Lists of tokens to lists of tags."""
-        offsets = token_offsets(sentences)
-        tags = np.empty(offsets[-1], np.int32)
-        for _ in self.run(sentences, tags):
-            pass
-        return as_lists(offsets, pa.array(self.tags, pa.string()).take(tags))
 
     def run(self, sentences: pa.ListArray, tags: I32, hints: Sequence[pa.Array] = ()) -> Iterator[Tagged]:
         """Fills in each token's tag, a batch at a time."""

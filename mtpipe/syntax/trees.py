@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mtpipe.core.arrays import I32, I64, one_chunk, to_numpy
-from mtpipe.core.files import made
+from mtpipe.core.arrays import I32, I64, one_chunk, rows_of, to_numpy
+from mtpipe.core.files import made, read_table
 from mtpipe.core.ragged import Ragged
 
 ROOT = "ROOT"
@@ -22,6 +22,10 @@ class Nodes(NamedTuple):
     start: I32  # the first token that the node covers
     end: I32  # one past its last
     parent: I32  # counted from the tree's first node; -1 for the root
+
+    def parents(self) -> I64:
+        """Each node's parent, counted through all the trees; -1 for a root."""
+        return np.where(self.parent < 0, -1, self.parent + self.offsets[rows_of(self.offsets)])
 
 
 class Trees(NamedTuple):
@@ -54,7 +58,7 @@ class Trees(NamedTuple):
 
     @staticmethod
     def read(path: Path) -> "Trees":
-        return Trees.from_arrow(pq.ParquetFile(path).read(use_threads=False))
+        return Trees.from_arrow(read_table(path))
 
     def write(self, path: Path) -> None:
         pq.write_table(self.to_arrow(), made(path))

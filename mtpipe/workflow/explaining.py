@@ -29,7 +29,7 @@ from mtpipe.model.training import TrainingLine, TrainingText
 from mtpipe.model.translator import Translator
 from mtpipe.stages.extract import link_folders
 from mtpipe.stages.parse import target_side
-from mtpipe.syntax.labellers import TargetSide, grafted
+from mtpipe.syntax.labellers import TargetSide
 from mtpipe.syntax.trees import Trees
 from mtpipe.text.pairs import Pairs, read_links
 from mtpipe.text.vocabulary import read_words
@@ -144,16 +144,16 @@ class _Search:
         self, pairs: Pairs, members: list[Ragged], side: TargetSide, trees: pa.Table, row: int
     ) -> Iterator[int]:
         """Which of the rules one pair gives."""
-        rows, kind, labels = np.array([row]), kind_named(self.settings.kind), np.zeros(0, np.int32)
+        rows, kind, labels, nodes = np.array([row]), kind_named(self.settings.kind), np.zeros(0, np.int32), None
         pair = Pairs(pairs.line[rows], pairs.corpus[rows], pairs.source.take(rows), pairs.target.take(rows))
         words, *tags = (None if one is None else one.take(rows) for one in (side.words, side.supertags, side.entities))
         target = TargetSide(pair.target.offsets, words, Trees.from_arrow(trees.take(rows)), *tags)
         if kind.label:
-            table, names = kind.label(target, self.settings)
+            table, names, nodes = kind.label(target, self.settings)
             ids = pc.index_in(pa.array(names, pa.string()), value_set=self._labels).fill_null(len(self._labels))
             labels = to_numpy(ids, np.int32).take(table)
         for links in members:
-            one = Shard(pair, links.take(rows), labels, partial(grafted, target, self.settings.graft))
+            one = Shard(pair, links.take(rows), labels, nodes)
             for batch in kind.extract(one, self.settings):
                 rules = pa.table({name: batch.part(*_PARTS[name]).copied().to_bytes() for name in self._parts})
                 for rule in rules.filter(pc.is_in(rules["source"], self._rules["source"].combine_chunks())).to_pylist():

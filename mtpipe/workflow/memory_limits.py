@@ -10,7 +10,7 @@ from functools import partial
 import psutil
 from distributed import Client, Nanny, NannyPlugin, Worker, WorkerPlugin
 
-from mtpipe.stages.job import own_memory
+from mtpipe.stages.meter import own_memory
 
 
 class _InWorker(WorkerPlugin):

@@ -1,9 +1,11 @@
 import random
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
 from mtpipe.core.errors import InputError
+from mtpipe.syntax.network.storage import load_model, save_model
 from mtpipe.syntax.parser import Parser
 from mtpipe.syntax.tagger import Tagger
 
@@ -19,12 +21,19 @@ def sample(rng, count):
     return pa.array(sentences), pa.array(tags)
 
 
+def tags_of(tagger, sentences):
+    tags = np.empty(len(sentences.flatten()), np.int32)
+    list(tagger.run(sentences, tags))
+    return [tagger.tags[tag] for tag in tags]
+
+
 def test_it_learns_context_and_spelling_and_survives_saving(tmp_path):
     rng = random.Random(0)
-    Tagger.train(*sample(rng, 1600), epochs=3).save(tmp_path / "tagger")
-    tagger, (sentences, tags) = Tagger.load(tmp_path / "tagger"), sample(rng, 50)
-    assert tagger.tag(sentences) == tags
-    assert [len(row) for row in tagger.tag(pa.array([[], ["a"] * 500, []])).to_pylist()] == [0, 500, 0]
+    trained = Tagger.train(*sample(rng, 1600), epochs=3)
+    save_model(tmp_path / "tagger", "tagger", trained.header(), trained.weights)
+    tagger, (sentences, tags) = Tagger.restore(*load_model(tmp_path / "tagger", "tagger")), sample(rng, 50)
+    assert tags_of(tagger, sentences) == tags.flatten().to_pylist()
+    assert len(tags_of(tagger, pa.array([[], ["a"] * 500, []]))) == 500
     with pytest.raises(InputError, match="not a parser model"):
         Parser.load(tmp_path / "tagger")
 

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from mtpipe.core.settings.align import Align
 from mtpipe.core.settings.base import Section
-from mtpipe.core.settings.data import Data, Text
+from mtpipe.core.settings.data import Data, Language, Text
 from mtpipe.core.settings.decode import Decode
 from mtpipe.core.settings.evaluate import Evaluate
 from mtpipe.core.settings.grammar import Grammar
@@ -18,8 +18,8 @@ from mtpipe.core.settings.unknown import Unknown
 
 
 class Settings(Section):
-    source: str = Field(min_length=1, description="The code of the language to translate from, such as `ur`.")
-    target: str = Field(min_length=1, description="The code of the language to translate into.")
+    source: Language = Field(description="The code of the language to translate from, such as `ur`.")
+    target: Language = Field(description="The code of the language to translate into.")
     data: Data = Field(default_factory=Data)
     model: Model = Field(default_factory=Model)
     text: Text = Field(default_factory=Text)

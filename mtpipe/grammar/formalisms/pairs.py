@@ -15,7 +15,7 @@ from mtpipe.grammar.ghkm.derivation import Links, minimal_derivation
 from mtpipe.grammar.ghkm.fragments import Fragment
 from mtpipe.syntax.penn import read_trees, split_trees
 from mtpipe.text.parallel import read_parallel
-from mtpipe.text.reading import read_lines
+from mtpipe.text.reading import read_sentences
 
 MAX_DEPTH, MAX_WORDS = 150, 250
 _LINK = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
@@ -75,8 +75,9 @@ def _links(text: str) -> Links:
 
 def read_pairs(source: str | Path, trees: str | Path, links: str | Path) -> Iterator[ParsedPair]:
     """From files of tokenised sentences, of their targets' trees, and of links."""
-    bracketed = (text for _, text in split_trees(read_lines(trees), str(trees)))
-    batches = read_parallel([str(source), str(trees), str(links)], [read_lines(source), bracketed, read_lines(links)])
+    bracketed = (text for _, text in split_trees(read_sentences(trees), str(trees)))
+    columns = [read_sentences(source), bracketed, read_sentences(links)]
+    batches = read_parallel([str(source), str(trees), str(links)], columns)
     return chain.from_iterable(map(ParsedPair, *batch) for batch in batches)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mtpipe.core.arrays import F64, I64, Bools, offsets_of, rows_of, to_numpy
+from mtpipe.core.arrays import F64, I64, Bools, offsets_of, places_of, rows_of, to_numpy
 from mtpipe.core.errors import InputError
 from mtpipe.grammar.formats.columns import concatenated
 
@@ -31,7 +31,7 @@ class Tokens(NamedTuple):
 
     def positions(self) -> I64:
         """Of each token, in its line."""
-        return np.arange(len(self.row)) - self.offsets[self.row]
+        return places_of(self.offsets)
 
     def mapped(self, read: Callable[[list[str]], np.ndarray]) -> np.ndarray:
         """For each token, its row of what `read` gives for the distinct ones."""

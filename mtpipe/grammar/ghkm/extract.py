@@ -27,7 +27,8 @@ from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT, Pairs
 # An end of a source span: where it is now, where its links put it, and the step by which it grows.
 _EDGE = np.dtype([(name, np.int32) for name in ("at", "home", "step")])
 _ROOT_EDGES = 2
-_EXPANSION = np.dtype([(name, np.int32) for name in ("node", "size", "nodes", "symbols", "gaps")])  # sums so far
+# A node that has been expanded, and the rule's sums so far of what frontier.py calls growth.
+_EXPANSION = np.dtype([(name, np.int32) for name in ("node", "size", "nodes", "symbols", "gaps")])
 
 
 class _Limits(NamedTuple):
@@ -42,6 +43,7 @@ class _Limits(NamedTuple):
     max_gaps: int
     max_source_symbols: int
     max_moved: int
+    most_gaps: int  # of any rule
     merge: bool  # count recent repeats of a rule; else each is a row
 
 
@@ -58,21 +60,10 @@ class _Draft(Arenas):
 
 def extract(pairs: Pairs, links: Ragged, nodes: Nodes, settings: Ghkm, merge: bool = True) -> Iterator[Compact]:
     """The rules in batches, by pair and by root in pre-order. The trees are used as they are given."""
-    limits = _Limits(**{name: getattr(settings, name) for name in _Limits._fields[:-1]}, merge=merge)
-    corpus = Corpus(
-        source_offsets=pairs.source.offsets,
-        source=pairs.source.values,
-        target_offsets=pairs.target.offsets,
-        target=pairs.target.values,
-        link_offsets=links.offsets,
-        links=links.values,
-        node_offsets=nodes.offsets,
-        label=nodes.label,
-        start=nodes.start,
-        end=nodes.end,
-        parent=nodes.parent,
+    limits = _Limits(
+        **{name: getattr(settings, name) for name in _Limits._fields[:-2]}, most_gaps=MOST_GAPS, merge=merge
     )
-    pair, draft = Pair(), _Draft()
+    corpus, pair, draft = Corpus.of(pairs, links, *nodes), Pair(), _Draft()
     return batches(pairs, lambda row, found: _extract(corpus, row, limits, pair, draft, found), pair, draft)
 
 
@@ -181,7 +172,7 @@ def _write_rules(corpus: Corpus, row: int, pair: Pair, draft: _Draft, limits: _L
     """The rule of the expanded nodes with each choice of moves. The edges turn like the wheels of a counter."""
     root, sums = as_int(draft.expanded[0].node), draft.expanded[len(draft.expanded) - 1]
     _walk_fragment(pair, root, draft)
-    if len(draft.gaps) > MOST_GAPS or len(draft.leaves) > MAX_TARGET or len(draft.fragment) > MAX_FRAGMENT:
+    if len(draft.gaps) > limits.most_gaps or len(draft.leaves) > MAX_TARGET or len(draft.fragment) > MAX_FRAGMENT:
         return
     _prepare(pair, root, draft)
     may_move = sums.gaps <= limits.max_gaps and _fits(sums, pair.nodes[root], pair.nodes[root], limits)

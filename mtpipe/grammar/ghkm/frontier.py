@@ -11,6 +11,7 @@ import numpy as np
 
 from mtpipe.core.arenas import Arena, Arenas
 from mtpipe.core.jit import bare_helper, bare_inline
+from mtpipe.grammar.bitext import Bitext
 from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT
 
 _PLACE = (
@@ -54,13 +55,7 @@ _TARGET_WORD = np.dtype(
 _UNLINKED = 1 << 30  # as `start`, with 0 as `end`
 
 
-class Corpus(Arenas):
-    source_offsets = Arena(np.int64)
-    source = Arena(np.int32)
-    target_offsets = Arena(np.int64)
-    target = Arena(np.int32)
-    link_offsets = Arena(np.int64)
-    links = Arena(np.int32)
+class Corpus(Bitext):
     node_offsets = Arena(np.int64)  # these are as in `Nodes`
     label = Arena(np.int32)
     start = Arena(np.int32)

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mtpipe.core.arrays import I32
 from mtpipe.core.settings.grammar import Grammar
 from mtpipe.grammar.compact import Compact
 from mtpipe.grammar.features import Totals
 from mtpipe.grammar.ghkm.extract import extract
 from mtpipe.grammar.ghkm.shaping import shaped
-from mtpipe.grammar.kinds import Kind, Shard
+from mtpipe.grammar.kinds import Kind, Labelled, Shard
 from mtpipe.grammar.rules import Columns, RuleTable
 from mtpipe.syntax.labellers import TargetSide, grafted
 from mtpipe.syntax.trees import ROOT
@@ -18,14 +17,14 @@ from mtpipe.syntax.trees import ROOT
 _NEVER_SET = ("is_x_rule", "x_gaps")  # every span has a label
 
 
-def _label(target: TargetSide, settings: Grammar) -> tuple[I32, list[str]]:
+def _label(target: TargetSide, settings: Grammar) -> Labelled:
     trees = shaped(grafted(target, settings.graft), settings.ghkm)
-    return trees.nodes.label, trees.labels
+    return Labelled(trees.nodes.label, trees.labels, trees.nodes)
 
 
 def _extract(shard: Shard, settings: Grammar) -> Iterator[Compact]:
-    nodes = shaped(shard.trees(), settings.ghkm).nodes
-    return extract(shard.pairs, shard.links, nodes._replace(label=shard.labels), settings.ghkm)
+    assert shard.nodes
+    return extract(shard.pairs, shard.links, shard.nodes._replace(label=shard.labels), settings.ghkm)
 
 
 def _features(table: RuleTable, common: Columns, totals: Totals) -> Columns:

@@ -27,7 +27,7 @@ class _Seen(Arenas):
 def extract(shard: Shard, settings: Grammar) -> Iterator[Compact]:
     words, edges = settings.phrase.max_words, settings.unaligned_edges
     limits = Limits.of(Extraction(max_span=words, max_phrase_words=words, unaligned_edges=edges))
-    labels = np.full((len(shard.pairs.target.values), words), X_LABEL, np.int32)
+    labels = np.full(len(shard.pairs.target.values) * words, X_LABEL, np.int32)
     text, pair, seen = Text.of(shard.pairs, shard.links, labels), Sentence(), _Seen()
     for batch in batches(shard.pairs, lambda row, found: _extract(text, row, limits, pair, found, seen), pair, seen):
         batch.columns.update(zip(COUNTS, seen.view("counts").reshape(-1, WIDTH).T.copy(), strict=True))

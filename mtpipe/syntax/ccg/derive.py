@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from mtpipe.core.arrays import I32, I64, offsets_of, one_chunk, rows_of, to_numpy
 from mtpipe.core.hashing import Groups, group
 from mtpipe.core.ragged import Ragged
+from mtpipe.core.sorting import by_group
 from mtpipe.syntax.ccg.binarise import categories
 from mtpipe.syntax.ccg.lexicon import WORD_CLASSES, Phrase, leaf
 from mtpipe.syntax.ccg.roles import Production, analyse
@@ -46,8 +47,7 @@ class _Level(NamedTuple):
 def supertags(trees: Trees, words: pa.ListArray) -> pa.ListArray:
     """A supertag for each token of each tree, and an empty row for a sentence without a tree."""
     nodes, words = trees.nodes, one_chunk(words)
-    tree = rows_of(nodes.offsets)
-    parent = np.where(nodes.parent < 0, -1, nodes.parent + nodes.offsets[tree])
+    tree, parent = rows_of(nodes.offsets), nodes.parents()
     levels = _levels(parent)
     leaves = np.flatnonzero(np.bincount(parent + 1, minlength=len(parent) + 1)[1:] == 0)
     first_word = to_numpy(words.offsets, np.int64)
@@ -74,8 +74,8 @@ def supertags(trees: Trees, words: pa.ListArray) -> pa.ListArray:
 
 def _levels(parent: I64) -> list[_Level]:
     # Row 0 holds the roots, and row n + 1 the children of node n.
-    order = np.argsort(parent, kind="stable").astype(np.int32)
-    families = Ragged(offsets_of(np.bincount(parent + 1, minlength=len(parent) + 1)), order)
+    order, firsts = by_group(parent + 1, len(parent) + 1)
+    families = Ragged(firsts, order)
     levels, nodes = [], families.row(0)
     while len(nodes):
         children = families.take(nodes + 1)

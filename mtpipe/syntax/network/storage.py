@@ -3,15 +3,15 @@
 import json
 import os
 import zlib
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
-import fsspec
 import numpy as np
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import made
+from mtpipe.core.files import location, made
 from mtpipe.core.store import FORMAT, check_format
 from mtpipe.syntax.network.tape import WEIGHT_STEPS, Weights
 
@@ -34,9 +34,8 @@ def save_model(path: Path, kind: str, header: dict[str, Any], weights: Weights) 
 
 def load_model(path: Path | str, kind: str) -> tuple[dict[str, Any], Weights]:
     """From a local file or an fsspec URL."""
-    filesystem, name = fsspec.url_to_fs(str(path))
     try:
-        with filesystem.open(name, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        with np.lib.npyio.NpzFile(BytesIO(location(path).read_bytes()), allow_pickle=False) as archive:
             header = json.loads(archive[_HEADER].tobytes())
             check_format(header, Path(path))
             weights = {key: archive[key] / np.float32(WEIGHT_STEPS) for key in archive if key != _HEADER}

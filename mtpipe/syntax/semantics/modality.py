@@ -63,7 +63,7 @@ def _triggers(trees: Trees, sentences: pa.ListArray, lexicon: list[Trigger]) -> 
     tag, entry, target = np.full((3, offsets[-1]), _NONE)
     tag[token[:-1][where.is_tag]] = np.flatnonzero(where.is_tag)
     family = _Family(*np.full((len(_Family._fields), len(nodes.label)), _NONE))
-    _relate(np.where(nodes.parent < 0, _NONE, nodes.offsets[where.tree] + nodes.parent), family)
+    _relate(nodes.parents(), family)
 
     @cache
     def fits(labels: re.Pattern[str]) -> Bools:

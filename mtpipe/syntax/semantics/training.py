@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mtpipe.core.arrays import F64, I64, offsets_of, rows_of
+from mtpipe.core.arrays import F64, I64, offsets_of, places_of, rows_of
 from mtpipe.core.errors import InputError
 from mtpipe.syntax.network.batches import token_offsets
 from mtpipe.syntax.network.storage import check_writable
@@ -128,7 +128,7 @@ def _alone(text: _Text, rng: np.random.Generator) -> _Text:
     mark = marks.at_tokens(len(word))[token]
     start = np.where(mark == UNMARKED, token, np.append(marks.start, 0)[mark])
     offsets = offsets_of(np.where(mark == UNMARKED, 1, np.append(marks.end - marks.start, 0)[mark]))
-    tokens = (start - offsets[:-1])[rows_of(offsets)] + np.arange(offsets[-1])
+    tokens = start[rows_of(offsets)] + places_of(offsets)
     return _Text(*(as_lists(offsets, column.flatten().take(tokens)) for column in text))
 
 
