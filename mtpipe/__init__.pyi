@@ -9,8 +9,8 @@ from .grammar.formalisms.pairs import compare_formalisms as compare_formalisms
 from .grammar.formalisms.pairs import explain_pair as explain_pair
 from .grammar.formalisms.steps import replay as replay
 from .grammar.ghkm.derivation import minimal_derivation as minimal_derivation
-from .model.as_automata import decoding_forest as decoding_forest
-from .model.as_automata import grammar_transducer as grammar_transducer
+from .model.as_forest import decoding_forest as decoding_forest
+from .model.as_transducer import grammar_transducer as grammar_transducer
 from .model.export import export as export
 from .model.export import read_rules as read_rules
 from .model.lookup import Rule as Rule

@@ -13,11 +13,12 @@ import numpy as np
 
 from mtpipe.automata.lexing import ITEMS
 from mtpipe.automata.objects import Automaton, Transducer, Tree
-from mtpipe.automata.reading import CONTENT, PathLike, Text
+from mtpipe.automata.reading import CONTENT, Text
 from mtpipe.automata.symbols import EMPTY
 from mtpipe.automata.terms import Terms, united
 from mtpipe.core.arrays import F64
 from mtpipe.core.errors import InputError
+from mtpipe.core.files import PathLike
 from mtpipe.text.reading import read_lines
 
 Item = Tree | str | Sequence[str]  # a str is the text of a tree or of a string

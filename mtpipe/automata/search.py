@@ -79,7 +79,7 @@ def best(grammar: Grammar, k: int = 1, *, yields: bool = False) -> Listing:
     written = Ragged(offsets + np.arange(len(offsets)), np.insert(places, offsets[:-1], marks)).take(rules)
     retry = partial(bounded, "Listing derivations")
     found = graph_kbest(graph, grammar.score[rules], written, grammar.start, min(k, 1 << 62), retry)
-    _, nodes, _ = real = Terms(*found.words, found.words.values).where(found.words.values < len(label))
+    _, nodes, _ = real = Terms.strings(found.words).where(found.words.values < len(label))
     return Listing(grammar, Terms(real.offsets, label[nodes], arity[nodes]), found.score)
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mtpipe.automata.symbols import EMPTY
-from mtpipe.core.arrays import I32, I64, Bools, offsets_of, rows_of
+from mtpipe.core.arrays import I32, I64, Bools, offsets_of, places_of
 from mtpipe.core.jit import bare_inline, search_kernel
 from mtpipe.core.ragged import Ragged
 
@@ -32,6 +32,10 @@ class Terms(NamedTuple):
     @staticmethod
     def leaves(labels: I32 | I64) -> "Terms":
         return Terms(np.arange(len(labels) + 1), labels.astype(np.int32), np.zeros(len(labels), np.int32))
+
+    @staticmethod
+    def strings(rows: Ragged) -> "Terms":
+        return Terms(*rows, np.zeros_like(rows.values))
 
     @staticmethod
     def shallow(offsets: I64, label: I32 | I64) -> "Terms":
@@ -79,8 +83,7 @@ class Terms(NamedTuple):
 
     def slot_numbers(self) -> I32:
         """For each slot, how many come before it in its term."""
-        offsets = self.slots().offsets
-        return (np.arange(offsets[-1]) - offsets[rows_of(offsets)]).astype(np.int32)
+        return places_of(self.slots().offsets).astype(np.int32)
 
     def roots(self) -> I32:
         return self.label[self.offsets[:-1]]

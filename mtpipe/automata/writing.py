@@ -13,10 +13,10 @@ from typing import BinaryIO
 import numpy as np
 
 from mtpipe.automata.objects import Automaton, Transducer, Tree
-from mtpipe.automata.reading import PathLike
 from mtpipe.automata.terms import Terms, term_texts
 from mtpipe.automata.weights import spelled
 from mtpipe.core.errors import InputError
+from mtpipe.core.files import PathLike
 
 _DIGITS = 14  # the way through a logarithm spoils more
 _BLOCK = 200_000  # rules

@@ -260,7 +260,7 @@ def export(model: Place, /, *, weight: str = "given_lhs", output: _Output = "-")
     weight
         The feature that gives a rule's probability, such as given_fragment; or score, for exp of its model score.
     """
-    from mtpipe.model.as_automata import grammar_transducer
+    from mtpipe.model.as_transducer import grammar_transducer
 
     _Files(output=output).write(grammar_transducer(model, weight))
 
@@ -280,6 +280,6 @@ def forest(model: Place, sentence: str, /, *, margin: float = 5, scale: float = 
     scale
         A derivation weighs exp(scale * score).
     """
-    from mtpipe.model.as_automata import decoding_forest
+    from mtpipe.model.as_forest import decoding_forest
 
     _Files(output=output).write(decoding_forest(model, sentence, margin=margin, scale=scale))

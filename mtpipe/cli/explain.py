@@ -92,7 +92,7 @@ def pair(
     """
     from mtpipe.grammar.formalisms.pairs import ParsedPair, compare_formalisms, explain_pair, read_pairs
     from mtpipe.model.training import training_pairs
-    from mtpipe.report import explanations
+    from mtpipe.report import formalisms
 
     if not corpus and source is not None and tree is not None and links is not None:
         pairs = iter([ParsedPair(source, tree, links)])
@@ -105,13 +105,13 @@ def pair(
         raise InputError(f"There is no pair {line or 1:,}. Give an earlier --line, or a corpus that has it.")
     if first[1:]:
         counts = compare_formalisms(islice(chain(first, pairs), limit))
-        text, page = explanations.corpus_text(counts), explanations.corpus_page(counts)
+        text, page = formalisms.corpus_text(counts), formalisms.corpus_page(counts)
     else:
         try:
             found = explain_pair(*first[0])
         except InputError as error:
             raise InputError(f"{corpus[0]}, pair {line or 1:,}: {error}" if corpus else error) from None
-        text, page = explanations.pair_text(found), explanations.pair_page(found) if html else ""
+        text, page = formalisms.pair_text(found), formalisms.pair_page(found) if html else ""
     if html:
         try:
             html.write_text(page, encoding="utf-8")

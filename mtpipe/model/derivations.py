@@ -17,7 +17,7 @@ def flat_tree(text: str) -> str:
 def derivation_tree(found: Hypotheses, rank: int, words: list[str], grammar: Grammar, labels: list[str]) -> str:
     """Each rule of a hypothesis is a node, and the pieces that glue joins are children of S."""
     steps = slice(*found.first_rule[rank : rank + 2])
-    label_at, lhs, target_at, target = map(grammar.packed.view, ("label_offsets", "labels", "target_offsets", "target"))
+    own_labels, targets = grammar.column("labels"), grammar.column("target")
     upcoming, text = iter(words), ["(S"]
     unfinished: list[Iterator[int]] = []  # the rest of each open rule's target side
     for rule, written in zip(found.rules[steps].tolist(), found.written[steps].tolist(), strict=True):
@@ -25,8 +25,8 @@ def derivation_tree(found: Hypotheses, rank: int, words: list[str], grammar: Gra
             text.append(f" ({X}")
             unfinished.append(iter([0] * written))
         elif rule >= 0:
-            text.append(" (" + labels[lhs[label_at[rule]]].translate(_ESCAPES))
-            unfinished.append(iter(target[target_at[rule] : target_at[rule + 1]].tolist()))
+            text.append(" (" + labels[own_labels.row(rule)[0]].translate(_ESCAPES))
+            unfinished.append(iter(targets.row(rule).tolist()))
         while unfinished:
             symbol = next(unfinished[-1], None)
             if symbol is None:

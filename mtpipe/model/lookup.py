@@ -1,29 +1,25 @@
 """Looking rules up in a model's packed grammar, of any kind. Arrays narrow the search, and text finishes it."""
 
-import json
 import math
-import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain, groupby, islice
+from itertools import islice
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
 from mtpipe.core.arrays import I64, Bools
 from mtpipe.core.errors import InputError
-from mtpipe.grammar.ghkm.fragments import Fragment, Gap, Names, TreeRule, quoted, tree_rule
+from mtpipe.core.files import PathLike
+from mtpipe.grammar.ghkm.fragments import Fragment, Gap, Names, TreeRule, tree_rule
 from mtpipe.grammar.packed import ROOT, Grammar
 from mtpipe.model.files import damaged, find_model
+from mtpipe.model.queries import Side, fits, read_fragment, read_side
 from mtpipe.text.pipeline import TextPipeline
 from mtpipe.text.vocabulary import read_words
 
-Side = Sequence[Gap | str]
-_QUOTED = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})+"'
-_IN_SIDE = re.compile(rf"(?P<word>{_QUOTED})(?!\S)|(?P<gap>x\d+(?::(?P<label>\S+))?)(?!\S)|\S+")
-_IN_FRAGMENT = re.compile(rf"(?P<word>{_QUOTED})|(?P<open>[^\s()]+\()|x\d+:(?P<label>[^\s()]+)|[^\s()]+|[()]")
 _BLOCK = 4096
 
 
@@ -49,7 +45,7 @@ class Rule:
 class RuleBook:
     """The rules of WORKDIR, WORKDIR:VARIANT, an exported model or another toolkit's."""
 
-    def __init__(self, model: str | os.PathLike[str]) -> None:
+    def __init__(self, model: PathLike) -> None:
         files, weights, _ = find_model(model)
         try:
             self._grammar, self._text = Grammar.open(files.grammar), TextPipeline.load(files.text)
@@ -92,17 +88,17 @@ class RuleBook:
             raise InputError("Say which rules to look up: by source, target, fragment or label.")
         chosen, checks = np.ones(self._grammar.rules, np.bool_), list[Callable[[Rule], bool]]()
         if source is not None:
-            wanted_source = _read_side(source, self._text.source_tokens)
+            wanted_source = read_side(source, self._text.source_tokens)
             chosen &= self._with_source(wanted_source, contains)
-            checks.append(lambda rule: _matches(wanted_source, rule.source, contains))
+            checks.append(lambda rule: fits(wanted_source, rule.source, contains))
         if target is not None:
-            wanted_target = _read_side(target, self._text.target_tokens)
+            wanted_target = read_side(target, self._text.target_tokens)
             chosen &= self._with_target(wanted_target, contains)
-            checks.append(lambda rule: _matches(wanted_target, rule.fragment.leaves(), contains))
+            checks.append(lambda rule: fits(wanted_target, rule.fragment.leaves(), contains))
         if fragment is not None:
-            parts, leaves = _read_fragment(fragment)
+            parts, leaves = read_fragment(fragment)
             chosen &= self._with_target(leaves, contains) & (contains or self._with_label(str(parts[0])[:-1]))
-            checks.append(lambda rule: _matches(parts, _read_fragment(str(rule.fragment))[0], contains))
+            checks.append(lambda rule: fits(parts, read_fragment(str(rule.fragment))[0], contains))
         if label is not None:
             chosen &= self._with_label(label)
         rules = map(self.rule, self._commonest_first(np.flatnonzero(chosen)).tolist())
@@ -117,9 +113,8 @@ class RuleBook:
         keys = np.vstack([self._grammar.features(block) @ np.transpose(weights) for block in blocks])
         return rules[np.lexsort(keys.T)]
 
-    def _row(self, name: str, rule: int) -> list[int]:
-        offsets = self._view(f"{name.removesuffix('s')}_offsets")
-        return list(self._view(name)[offsets[rule] : offsets[rule + 1]].tolist())
+    def _row(self, name: Literal["labels", "target", "fragment"], rule: int) -> list[int]:
+        return list(self._grammar.column(name).row(rule).tolist())
 
     @cached_property
     def _trie(self) -> tuple[I64, I64]:
@@ -150,7 +145,7 @@ class RuleBook:
         return np.cumsum(opened - closed)[:-1] > 0
 
     def _with_target(self, side: Side, contains: bool) -> Bools:
-        offsets, symbols, tests = self._view("target_offsets"), self._view("target"), _tests(side, self._names.target)
+        (offsets, symbols), tests = self._grammar.column("target"), _tests(side, self._names.target)
         starts = np.flatnonzero(tests[0](symbols))
         for place, test in enumerate(tests):
             starts = starts[test(symbols.take(starts + place, mode="clip"))]
@@ -163,9 +158,7 @@ class RuleBook:
         return test(self._view("labels")[self._view("label_offsets")[:-1]])
 
 
-def find_rules(
-    model: str | os.PathLike[str], *, contains: bool = False, limit: int | None = None, **query: str
-) -> list[Rule]:
+def find_rules(model: PathLike, *, contains: bool = False, limit: int | None = None, **query: str) -> list[Rule]:
     """The first rules that `RuleBook.find` gives for a `source`, `target`, `fragment` or `label`."""
     return list(islice(RuleBook(model).find(contains=contains, **query), limit))
 
@@ -174,42 +167,3 @@ def _tests(side: Side, words: Sequence[str]) -> list[Callable[[np.ndarray], Bool
     """For each symbol of a side, which stored symbols it could be."""
     ids = {word: words.index(word) for word in side if word in words}
     return [np.signbit if isinstance(one, Gap) else partial(np.equal, ids.get(one, len(words))) for one in side]
-
-
-def _matches(wanted: Side, side: Side, contains: bool) -> bool:
-    def same(one: Gap | str, other: Gap | str) -> bool:
-        return one.label in ("", other.label) if isinstance(one, Gap) and isinstance(other, Gap) else one == other
-
-    spare = len(side) - len(wanted)
-    return (contains or not spare) and any(all(map(same, wanted, side[start:])) for start in range(spare + 1))
-
-
-def _read_side(text: str, tokenize: Callable[[list[str]], pa.ListArray]) -> Side:
-    side: list[Gap | str] = []
-    for is_text, matches in groupby(_IN_SIDE.finditer(text), lambda match: not match.lastgroup):
-        if is_text:
-            side += chain(*tokenize([" ".join(match[0] for match in matches)]).to_pylist())
-        else:
-            side += (Gap(0, match["label"] or "") if match["gap"] else json.loads(match["word"]) for match in matches)
-    if not side:
-        raise InputError("A side to look up is empty. Give words, or gaps such as x0.")
-    return side
-
-
-def _read_fragment(text: str) -> tuple[Side, Side]:
-    """All its parts, in which a word is quoted, and its leaves."""
-    parts: list[Gap | str] = []
-    leaves: list[Gap | str] = []
-    for match in _IN_FRAGMENT.finditer(text):
-        if match["open"] or match[0] in "()":
-            parts.append(match[0])
-        elif match["label"]:
-            leaves.append(Gap(0, match["label"]))
-            parts.append(leaves[-1])
-        else:
-            leaves.append(word := json.loads(match["word"]) if match["word"] else match[0])
-            parts.append(quoted(word))
-    opened = [part for part in parts if isinstance(part, str) and part.endswith("(")]
-    if not leaves or "(" in opened or opened[:1] != parts[:1] or len(opened) != parts.count(")"):
-        raise InputError(f'{text[:80]!r} is not a fragment. Write one as rules print: NP(DT("the") x0:NN).')
-    return parts, leaves

@@ -1,6 +1,5 @@
 """Entities and modality in source text, from the labels of its best derivation (Baker and others 2012)."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
@@ -11,6 +10,7 @@ import pyarrow as pa
 
 from mtpipe.core.arrays import I32, I64
 from mtpipe.core.errors import InputError
+from mtpipe.core.files import PathLike
 from mtpipe.core.settings.loading import Overrides, parse_overrides
 from mtpipe.decode.lattice import Lattice
 from mtpipe.decode.options import COPY, FIRST_OFFER
@@ -42,6 +42,11 @@ class Tagging:
     modality: list[Span]
 
 
+def is_modality(kind: str) -> bool:
+    """Any other kind of graft is an entity."""
+    return kind.startswith((TRIGGER, TARGET))
+
+
 class SourceTagger:
     """Threads can share one."""
 
@@ -59,7 +64,7 @@ class SourceTagger:
         self._labels = Labels(kind, say, grammar.feature_names.index(_CHANCE), grammar.real_features)
 
     @staticmethod
-    def load(model: str | os.PathLike[str], overrides: Overrides = ()) -> "SourceTagger":
+    def load(model: PathLike, overrides: Overrides = ()) -> "SourceTagger":
         """Opens a model as `Translator.load` does."""
         changes = parse_overrides(overrides) | {"decode.segmentations": False}  # tags are for the tokens as cut
         return SourceTagger(Translator.load(model, changes), model)
@@ -91,6 +96,6 @@ class SourceTagger:
         marks = Marks.joined(parts).disjoint()
         rows = zip(marks.start.tolist(), marks.end.tolist(), marks.kind.to_pylist(), strict=True)
         spans = [Span(start, end, kind, " ".join(tokens[start:end])) for start, end, kind in rows]
-        modality = [span for span in spans if span.kind.startswith((TRIGGER, TARGET))]
+        modality = [span for span in spans if is_modality(span.kind)]
         tags = marks.to_tags(np.array([0, len(tokens)])).flatten().to_pylist()
-        return Tagging(tokens, tags, [span for span in spans if span not in modality], modality)
+        return Tagging(tokens, tags, [span for span in spans if not is_modality(span.kind)], modality)

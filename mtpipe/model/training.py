@@ -1,13 +1,12 @@
 """The pairs that a work directory was trained on, by the files and lines that they came from."""
 
-import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import read_json, shards_in
+from mtpipe.core.files import PathLike, read_json, shards_in
 from mtpipe.core.workdir import System
 from mtpipe.grammar.formalisms.pairs import ParsedPair
 from mtpipe.model import export_corpus
@@ -40,7 +39,7 @@ class TrainingText:
         return TrainingLine(corpus["source"], corpus["target"], int(pairs.line[row]) - corpus["first_line"] + 1, *texts)
 
 
-def training_pairs(workdir: str | os.PathLike[str]) -> Iterator[ParsedPair]:
+def training_pairs(workdir: PathLike) -> Iterator[ParsedPair]:
     """One for each input pair of a run, through all its corpora. A pair that was dropped is empty."""
     system = System.open(workdir)
     text, done = TrainingText(system), 0

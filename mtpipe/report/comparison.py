@@ -7,9 +7,9 @@ from statistics import mean
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from mtpipe.core.errors import InputError
+from mtpipe.core.files import PathLike, read_table
 from mtpipe.core.settings.loading import MAIN
 from mtpipe.core.workdir import System
 from mtpipe.evaluate.metrics import STATISTICS_FILE
@@ -21,7 +21,7 @@ Row = dict[str, Any]
 Run = System | Path  # the latter is a combination
 
 
-def systems_named(names: Sequence[str | os.PathLike[str]]) -> dict[str, Sequence[Run]]:
+def systems_named(names: Sequence[PathLike]) -> dict[str, Sequence[Run]]:
     """The runs, one for each tuning seed, of every system that the names stand for."""
     systems: dict[str, Sequence[Run]] = {}
     for name in names:
@@ -42,16 +42,16 @@ def _statistics(run: Run) -> pa.Table:
     if isinstance(run, Path):
         if not (run / STATISTICS_FILE).exists():
             raise InputError(f"{run} has no test set to compare on. Combine its systems again, with --test.")
-        return pq.ParquetFile(run / STATISTICS_FILE).read()
+        return read_table(run / STATISTICS_FILE)
     path = run.artifact("evaluate").path / STATISTICS_FILE
     if not path.exists():
         raise InputError(f"{run.workdir.path} has no test set to compare on. Add data.test to its workflow and run it.")
-    return pq.ParquetFile(path).read()
+    return read_table(path)
 
 
 def _references(run: Run) -> pa.Table:
     path = run / REFERENCES if isinstance(run, Path) else run.artifact("prepare").path / "test" / "set.parquet"
-    return pq.ParquetFile(path).read(["references"])
+    return read_table(path, ["references"])
 
 
 def _report(run: Run) -> dict[str, Any]:
@@ -63,7 +63,7 @@ def _signatures(run: Run, bleu: Metric) -> dict[str, str]:
     return {"bleu": scores["signature" if bleu == "bleu" else f"{bleu}_signature"], "chrf": scores["chrf_signature"]}
 
 
-def compare_systems(names: Sequence[str | os.PathLike[str]], lowercase: bool = False) -> list[Row]:
+def compare_systems(names: Sequence[PathLike], lowercase: bool = False) -> list[Row]:
     if not names:
         raise InputError("Name at least one work directory to compare.")
     systems, rows = systems_named(names), []

@@ -1,27 +1,24 @@
 """The test set's derivations, as columns for the pages: the rules that each sentence uses, and then each rule once."""
 
 from functools import lru_cache
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from mtpipe.core.arrays import I64
 from mtpipe.core.errors import InputError
-from mtpipe.core.ragged import Ragged, stretches
+from mtpipe.core.ragged import Ragged
 from mtpipe.decode.options import COPY
 from mtpipe.grammar.ghkm.fragments import LABEL_SHIFT
 from mtpipe.grammar.packed import Grammar
 from mtpipe.model.loaded import LoadedModel
 from mtpipe.model.read_path import reading_of
 from mtpipe.model.rule_rows import rules_at
-from mtpipe.model.tagging import SourceTagger
+from mtpipe.model.tagging import SourceTagger, is_modality
 from mtpipe.model.translator import Decoded, Translator
 from mtpipe.report.sentences import Columns
 from mtpipe.syntax.semantics.graft import split_label
 from mtpipe.syntax.semantics.marks import Marks
-from mtpipe.syntax.semantics.modality import TARGET, TRIGGER
 from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT
 from mtpipe.text.vocabulary import read_words
 
@@ -55,11 +52,11 @@ def derivation(model: LoadedModel, decoded: Decoded, tokens: list[str]) -> Colum
 
 def used_rules(sentences: list[Columns], packed: Path, tables: list[Path]) -> Columns:
     """A rule's `gaps` say which of its target symbols are gaps. `labels` has the name and the colour of each in use."""
-    numbers = np.unique(
-        np.array([*chain.from_iterable(one["steps"] for one in sentences)], np.int64).reshape(-1, 4)[:, 0]
-    )
+    numbers = np.unique(np.array([number for one in sentences for number, *_ in one["steps"]], np.int64))
     numbers, grammar = numbers[numbers >= 0], Grammar.open(packed)
-    labels, target, fragment = (_rows(grammar, name, numbers) for name in ("labels", "target", "fragment"))
+    labels, target, fragments = grammar.column("labels"), grammar.column("target"), grammar.column("fragment")
+    labels, target = labels.take(numbers), target.take(numbers)
+    fragment = fragments.take(numbers) if len(fragments.offsets) else Ragged.from_lists([[]] * len(numbers))
     links, lhs = Ragged.from_bytes(rules_at(tables, numbers, ["links"])["links"]), labels.values[labels.offsets[:-1]]
     used = np.union1d(lhs, fragment.values >> LABEL_SHIFT)
     names = read_words(packed / "labels.parquet").take(pa.array(used)).to_pylist()
@@ -74,11 +71,5 @@ def used_rules(sentences: list[Columns], packed: Path, tables: list[Path]) -> Co
     return {"rules": rules, "labels": dict(zip(used.tolist(), coloured, strict=True))}
 
 
-def _rows(grammar: Grammar, name: str, rules: I64) -> Ragged:
-    offsets = grammar.packed.view(f"{name.removesuffix('s')}_offsets")
-    starts, ends = (offsets[rules], offsets[rules + 1]) if len(offsets) else (0 * rules, 0 * rules)
-    return stretches(grammar.packed.view(name), starts, ends)
-
-
 def _colour(graft: str) -> str:
-    return graft and ("modality" if graft.startswith((TRIGGER, TARGET)) else "entity")
+    return graft and ("modality" if is_modality(graft) else "entity")

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mtpipe.core.arrays import I64, offsets_of, one_chunk, to_numpy
-from mtpipe.unknown.learning import TRANSLATIONS, WORDS, read_table
+from mtpipe.core.files import read_table
+from mtpipe.unknown.learning import TRANSLATIONS, WORDS
 
 
 class Sense(NamedTuple):

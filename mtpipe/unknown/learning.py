@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mtpipe.core.arrays import I64, one_chunk, to_numpy
-from mtpipe.core.files import made
+from mtpipe.core.files import made, read_table
 from mtpipe.core.hashing import EMPTY
-from mtpipe.grammar.lexicon import Lexicon
+from mtpipe.grammar.lexicon import Lexicon, words_of
 from mtpipe.unknown.edits import learn_edits
 from mtpipe.unknown.mining import LENGTHS, letters_of, transliteration_odds
 from mtpipe.unknown.scripts import are_latin, are_spelt
@@ -25,10 +25,6 @@ WORDS, TRANSLATIONS, EDITS, LETTERS = "words.parquet", "translations.parquet", "
 _TRANSLATIONS = 6  # for each source word
 _MOST_WORDS, _MOST_PAIRS = 100_000, 300_000  # that are learnt from, whatever the size of the corpus
 _LEAST_ODDS = 4
-
-
-def read_table(path: Path) -> pa.Table:
-    return pq.ParquetFile(path).read(use_threads=False)
 
 
 def write_words(folder: Path, words: pa.Array, counts: I64) -> None:
@@ -41,7 +37,7 @@ def write_words(folder: Path, words: pa.Array, counts: I64) -> None:
 
 def write_translations(folder: Path, lexicon: Lexicon, source_words: pa.Array, target_words: pa.Array) -> None:
     slots = np.flatnonzero(lexicon.keys != EMPTY)
-    source, target = (lexicon.keys[slots] >> 32) - 1, (lexicon.keys[slots] & 0xFFFFFFFF) - 1
+    source, target = words_of(lexicon.keys[slots])
     given_source, given_target = lexicon.probabilities[slots].T
     rows = np.lexsort((target, -given_source, source))  # ties go to the commoner target
     is_word = to_numpy(pc.match_substring_regex(target_words, r"[\pL\pN]"), None)

@@ -7,10 +7,10 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from mtpipe.core.files import read_table
 from mtpipe.unknown.edits import LONGEST_WORD, START, cuts
 from mtpipe.unknown.features import Offer
 from mtpipe.unknown.known import Known, Seen, Sense
-from mtpipe.unknown.learning import read_table
 from mtpipe.unknown.scripts import has_logograms
 
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from mtpipe.automata.corpus import Examples, shards_of
 from mtpipe.automata.normalizing import Normalization
-from mtpipe.automata.reading import PathLike
 from mtpipe.automata.shaping import A
 from mtpipe.automata.training import ITERATIONS, Counts, Trained, build_forests, count_rules, run_em
 from mtpipe.core.arrays import F64
+from mtpipe.core.files import PathLike
 from mtpipe.workflow.cluster import connect, resolve_cluster
 
 if TYPE_CHECKING:

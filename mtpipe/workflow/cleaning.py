@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from mtpipe.core import files
 from mtpipe.core.errors import InputError
+from mtpipe.core.files import PathLike
 from mtpipe.core.store import PARTIAL, SCRATCH, folder_of
 from mtpipe.core.workdir import WorkDir
 from mtpipe.stages.graph import NAMES
 from mtpipe.workflow.journal import is_running, locked
-from mtpipe.workflow.plan import KEY_LENGTH, PathLike, key_of
+from mtpipe.workflow.plan import KEY_LENGTH, key_of
 
 
 class Unneeded(NamedTuple):

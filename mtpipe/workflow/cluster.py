@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import read_json
-from mtpipe.workflow.grid.records import PathLike
+from mtpipe.core.files import PathLike, read_json
 from mtpipe.workflow.profiles import Profile as Profile
 from mtpipe.workflow.profiles import find_profile, load_profile, profile_names
 

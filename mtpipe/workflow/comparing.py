@@ -4,12 +4,11 @@ import logging
 from typing import Any
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import location, write_text
+from mtpipe.core.files import PathLike, location, write_text
 from mtpipe.core.workdir import System
 from mtpipe.model.files import is_combination
 from mtpipe.report.comparison import Row, compare_systems, systems_named
 from mtpipe.report.comparison_page import comparison_page
-from mtpipe.workflow.plan import PathLike
 from mtpipe.workflow.runner import run
 
 PAGE = "compare.html"

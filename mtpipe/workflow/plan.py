@@ -1,6 +1,5 @@
 """Keys: which artifact each stage of a system stands for, and why an earlier one no longer does."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, reduce
@@ -12,7 +11,7 @@ from pydantic import BaseModel
 
 from mtpipe.core.columns import column_of
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import digest_file, digest_value, location
+from mtpipe.core.files import PathLike, digest_file, digest_value, location
 from mtpipe.core.settings.base import InputPath
 from mtpipe.core.settings.loading import Workflow
 from mtpipe.core.settings.workflow import Settings
@@ -20,7 +19,6 @@ from mtpipe.core.store import Artifact
 from mtpipe.core.workdir import WorkDir
 from mtpipe.stages.graph import FOR_GIVEN_MODEL, MOVED_FOR_GIVEN_MODEL, NAMES, STAGES, Stage
 
-PathLike = str | os.PathLike[str]
 Recipe = dict[str, Any]  # all that an artifact is made from, flat, by names that can be shown to the user
 KEY_LENGTH = 20
 

@@ -1,26 +1,25 @@
 """Runs a workflow: each system in turn, and each of its stages as soon as what it needs is there."""
 
-import importlib
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mtpipe.core.files import location
+from mtpipe.core.files import PathLike, location
 from mtpipe.core.settings.loading import MAIN, Overrides, load_workflow
 from mtpipe.core.store import Artifact, Draft, Receipt
 from mtpipe.core.workdir import WorkDir
 from mtpipe.report.summary import write_report
 from mtpipe.stages.graph import NAMES, STAGES, Stage
-from mtpipe.stages.job import Job, Summary, Task
+from mtpipe.stages.job import Job, Task
 from mtpipe.workflow.cluster import connect, resolve_cluster
 from mtpipe.workflow.failures import explain
 from mtpipe.workflow.grid.records import clear_leftovers
 from mtpipe.workflow.journal import Journal, locked
-from mtpipe.workflow.plan import PathLike, Plan, Selection, Step, default_workdir, make_plans
+from mtpipe.workflow.plan import Plan, Selection, Step, default_workdir, make_plans
 from mtpipe.workflow.progress import progress_bars
 from mtpipe.workflow.tasks import Stopped, Tasks
 
@@ -82,11 +81,6 @@ def _record(journal: Journal, directory: WorkDir) -> dict[str, Any]:
     return write_report(directory, NAMES)
 
 
-def _body(stage: Stage) -> Callable[[Job], Summary]:
-    body: Callable[[Job], Summary] = getattr(importlib.import_module(stage.function[0]), stage.function[1])
-    return body
-
-
 def _check_weights(plan: Plan, stage: Stage, artifact: Artifact) -> None:
     """A tuned system becomes the work directory's model, so a misspelt decode.weights must be refused before that."""
     if stage.name == "tune" and plan.settings.decode.weights:
@@ -116,7 +110,7 @@ class _Runner:
             try:
                 while waiting or running:
                     for stage, step in self._take_ready(system, plan, waiting):
-                        self._tasks.start(meanwhile=partial(_body, stage))
+                        self._tasks.start(meanwhile=plan.own(stage).load)
                         running.add(threads.submit(self._make, system, plan, stage, step))
                     done, running = wait(running, return_when=FIRST_COMPLETED)
                     for future in done:
@@ -163,7 +157,7 @@ class _Runner:
             note(state="running")
             draft = Draft.start(step.path, afresh=stage.name in self._selection.forced)
             job = Job(plan.settings_of(stage), step.inputs, draft, execute)
-            artifact = job.complete(_body(plan.own(stage)))
+            artifact = job.complete(plan.own(stage).load())
             _check_weights(plan, stage, artifact)
         except Stopped:
             note(state="interrupted")

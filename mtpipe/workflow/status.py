@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import location
+from mtpipe.core.files import PathLike, location
 from mtpipe.core.settings.loading import Overrides, load_workflow
 from mtpipe.core.workdir import WorkDir
 from mtpipe.stages.graph import STAGES, Stage
 from mtpipe.workflow.disk_use import describe_disk
 from mtpipe.workflow.journal import is_running
-from mtpipe.workflow.plan import PathLike, Plan, Selection, default_workdir, make_plans
+from mtpipe.workflow.plan import Plan, Selection, default_workdir, make_plans
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from dask.system import CPU_COUNT
 from distributed import Client
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import write_json
-from mtpipe.workflow.grid.records import PathLike, RunFolder, own_folder, read_if_there, ways_to_watch
+from mtpipe.core.files import PathLike, write_json
+from mtpipe.workflow.grid.records import RunFolder, own_folder, read_if_there, ways_to_watch
 from mtpipe.workflow.local import local_cluster
 from mtpipe.workflow.profiles import Profile
 

@@ -9,7 +9,8 @@ import pytest
 from mtpipe import RuleBook, Translator, automata
 from mtpipe.automata import best, determinize, symbol_of, text_of
 from mtpipe.core.errors import InputError
-from mtpipe.model.as_automata import decoding_forest, grammar_transducer
+from mtpipe.model.as_forest import decoding_forest
+from mtpipe.model.as_transducer import grammar_transducer
 from tests.automata.plain import close, summed
 from tests.grammar.ghkm.conftest import system  # noqa: F401
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from mtpipe.core.errors import InputError
 from mtpipe.grammar.formalisms.pairs import ParsedPair, compare_formalisms, explain_pair, read_pairs
 from mtpipe.grammar.formalisms.steps import replay
-from mtpipe.report.explanations import pair_page, pair_text
+from mtpipe.report.formalisms import pair_page, pair_text
 from tests.syntax.plain_trees import BRACKETS, read, show, trees_of
 
 TREE = "(S (NP (JJ big) (NNS dogs)) (ADVP (RB often)) (VP (VBP chase) (NP (NNS cats))))"

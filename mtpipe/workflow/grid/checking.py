@@ -6,10 +6,10 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from mtpipe.core.errors import InputError, MtpipeError
-from mtpipe.core.files import location, write_text
+from mtpipe.core.files import PathLike, location, write_text
 from mtpipe.workflow.cluster import connect, resolve_cluster
 from mtpipe.workflow.grid.fitness import installation, problem
-from mtpipe.workflow.grid.records import MARK, PathLike, is_url, run_folders
+from mtpipe.workflow.grid.records import MARK, is_url, run_folders
 
 
 def check_cluster(cluster: PathLike, workdir: PathLike = ".") -> str:

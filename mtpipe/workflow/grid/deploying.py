@@ -14,12 +14,12 @@ import psutil
 from distributed import Scheduler, SpecCluster
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import location, write_text
+from mtpipe.core.files import PathLike, location, write_text
 from mtpipe.workflow.dashboard import LOOPBACK
 from mtpipe.workflow.grid import queues
 from mtpipe.workflow.grid.keeper import Keeper
 from mtpipe.workflow.grid.launchers import Batch, Hosts, Launcher, job_script
-from mtpipe.workflow.grid.records import MARK, PathLike, RunFolder, is_url
+from mtpipe.workflow.grid.records import MARK, RunFolder, is_url
 from mtpipe.workflow.grid.security import make_key, security_of
 from mtpipe.workflow.local import started
 from mtpipe.workflow.profiles import Profile

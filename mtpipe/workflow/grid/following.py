@@ -11,10 +11,10 @@ from typing import Any
 import psutil
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import write_json, write_text
+from mtpipe.core.files import PathLike, write_json, write_text
 from mtpipe.core.workdir import WorkDir
 from mtpipe.workflow.grid import queues
-from mtpipe.workflow.grid.records import DRIVER, PathLike, RunFolder, read_if_there, run_folders, ways_to_watch
+from mtpipe.workflow.grid.records import DRIVER, RunFolder, read_if_there, run_folders, ways_to_watch
 from mtpipe.workflow.journal import is_running
 from mtpipe.workflow.profiles import MOST_WORKERS
 

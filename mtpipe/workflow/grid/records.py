@@ -12,10 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mtpipe.core.files import digest_value, location, read_json
+from mtpipe.core.files import PathLike, digest_value, location, read_json
 from mtpipe.workflow.grid import queues
 
-PathLike = str | os.PathLike[str]
 DRIVER = "driver"  # the job that `submit` sends; the others are worker-1 and so on
 SUBMITTED = "MTPIPE_SUBMITTED"  # in the environment of a submitted driver: the folder that `submit` made for it
 MARK = ".reachable"  # an empty file, by which a worker can tell that it sees a work directory

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import write_text
+from mtpipe.core.files import PathLike, write_text
 from mtpipe.workflow.grid import queues
 from mtpipe.workflow.grid.records import DRIVER, SUBMITTED, RunFolder
 from mtpipe.workflow.profiles import Profile, seconds, size
@@ -25,7 +25,7 @@ _BASH = "#!/usr/bin/env bash"
 _CONDOR_DISK = "1GB"  # of its sandbox
 
 
-def quote(text: str | os.PathLike[str]) -> str:
+def quote(text: PathLike) -> str:
     """One word of Bash. A newline is escaped, since some systems take any line of a script for a directive."""
     word = os.fspath(text)
     if word.isprintable():

@@ -10,13 +10,13 @@ import psutil
 from filelock import FileLock
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import location, made, write_json
+from mtpipe.core.files import PathLike, location, made, write_json
 from mtpipe.core.settings.loading import Overrides, load_workflow
 from mtpipe.core.workdir import WorkDir
 from mtpipe.workflow.cluster import Profile, resolve_cluster
 from mtpipe.workflow.grid import queues
 from mtpipe.workflow.grid.following import submitted_job
-from mtpipe.workflow.grid.records import DRIVER, PathLike, RunFolder, clusters_of
+from mtpipe.workflow.grid.records import DRIVER, RunFolder, clusters_of
 from mtpipe.workflow.grid.scripts import JobScript, driver_body
 from mtpipe.workflow.journal import Journal, is_running, locked
 from mtpipe.workflow.plan import default_workdir
