@@ -40,16 +40,14 @@ class Trellis(NamedTuple):
     forward: F32  # the chance of each place, given the words so far
     linked: F32  # the forward weight of each link of the word
     arriving: F32  # the backward weight of jumping to each place
-    scales: F32
-    backward: F32
-    product: F32
+    scales: F32  # what each forward row was multiplied by
+    backward: F32  # the weight of each place, given the words to come; only the present row
+    product: F32  # of the latest `multiply`
 
     @staticmethod
     def for_length(longest: int) -> "Trellis":
-        def room(dimensions: int) -> F32:
-            return np.zeros((longest + LANES,) * dimensions, np.float32)
-
-        return Trellis(*map(room, (2, 2, 1, 2, 2, 2, 1, 1, 1)))
+        size, vectors = longest + LANES, ("jump_totals", "scales", "backward", "product")
+        return Trellis(*(np.zeros(size if name in vectors else (size, size), np.float32) for name in Trellis._fields))
 
 
 @bare_helper

@@ -13,6 +13,7 @@ from mtpipe.core.settings.align import Symmetrization
 from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT
 
 _FORWARD, _BACKWARD, _CHOSEN = 1, 2, 4  # the marks on a possible link
+_SOURCE, _TARGET = range(2)  # the rows of `linked`
 _NEVER = 3
 _FINAL_NEEDS = {"grow-diag": _NEVER, "grow-diag-final": 1, "grow-diag-final-and": 2}  # how many words with no link
 
@@ -65,13 +66,13 @@ def _choose(marks: U8, source_lengths: I64, target_lengths: I64, final_needs: in
 
 @bare_helper
 def _grow(grid: U8, rows: int, columns: int, final_needs: int, linked: Bools) -> None:
-    """`linked` is room for whether each source word (row 0) and each target word (row 1) has a link."""
+    """`linked` is room for whether each word has a link."""
     for place in range(max(rows, columns)):
-        linked[0, place] = linked[1, place] = False
+        linked[_SOURCE, place] = linked[_TARGET, place] = False
     for i in range(rows):
         for j in range(columns):
             if grid[i * columns + j] & _CHOSEN:
-                linked[0, i] = linked[1, j] = True
+                linked[_SOURCE, i] = linked[_TARGET, j] = True
     while _add(grid, rows, columns, _FORWARD | _BACKWARD, 1, True, linked):
         pass
     for direction in (_FORWARD, _BACKWARD):
@@ -84,10 +85,11 @@ def _add(grid: U8, rows: int, columns: int, proposers: int, needs: int, adjacent
     added = False
     for i in range(rows):
         for j in range(columns):
-            wanted = grid[i * columns + j] & proposers and 2 - int(linked[0, i]) - int(linked[1, j]) >= needs
+            proposed = grid[i * columns + j] & proposers
+            wanted = proposed and 2 - int(linked[_SOURCE, i]) - int(linked[_TARGET, j]) >= needs
             if wanted and (not adjacent or _touches_chosen(grid, rows, columns, i, j)):
                 grid[i * columns + j] |= _CHOSEN
-                linked[0, i] = linked[1, j] = added = True
+                linked[_SOURCE, i] = linked[_TARGET, j] = added = True
     return added
 
 

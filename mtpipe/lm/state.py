@@ -30,8 +30,9 @@ STATE = np.dtype(
     ],
     align=True,
 )
-_BACKOFFS, _POINTERS = 4 * MAX_CONTEXT, STATE.itemsize - 8 * MAX_CONTEXT  # those fields' offsets
-_EMPTY, _SPARE = 0, 1
+_WORD_BYTES, _POINTER_BYTES = 4, 8
+_BACKOFFS, _POINTERS = _WORD_BYTES * MAX_CONTEXT, STATE.itemsize - _POINTER_BYTES * MAX_CONTEXT  # the fields' offsets
+_EMPTY, _SPARE = 0, 1  # places in `Scorer.scratch`
 UNKNOWN_WORD = 0  # KenLM's index of a word that it lacks
 
 
@@ -116,9 +117,8 @@ def _settle(calls: Record, state: Record, first: int) -> np.float32:
     if calls.unrest == 0:
         return np.float32(0)
     pointers = address(state) + _POINTERS
-    return np.float32(
-        call_unrest(calls.unrest, calls.model, pointers + 8 * first, pointers + 8 * state.left_length, first + 1)
-    )
+    begin, end = pointers + _POINTER_BYTES * first, pointers + _POINTER_BYTES * state.left_length
+    return np.float32(call_unrest(calls.unrest, calls.model, begin, end, first + 1))
 
 
 @bare_inline
@@ -150,7 +150,7 @@ def join_in(lm: Scorer, calls: Record, state: Record, after: Record) -> np.float
     for k in range(as_int(after.left_length)):
         written = lm.scratch[_SPARE + (k & 1)]
         words = address(state)
-        query = (words, words + 4 * useful, address(backoffs) + _BACKOFFS, after.pointers[k], k + 1)
+        query = (words, words + _WORD_BYTES * useful, address(backoffs) + _BACKOFFS, after.pointers[k], k + 1)
         prob, rest, independent, pointer, still_useful = call_extend_left(
             calls.extend_left, calls.model, (*query, address(written) + _BACKOFFS)
         )

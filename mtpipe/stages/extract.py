@@ -21,6 +21,7 @@ from mtpipe.grammar.features import X_LABEL
 from mtpipe.grammar.kinds import Shard, kind_named
 from mtpipe.grammar.lexicon import count_links, estimate_lexicon
 from mtpipe.grammar.totals import source
+from mtpipe.stages.align import MEMBERS
 from mtpipe.stages.batches import read_columns
 from mtpipe.stages.job import Job, Summary
 from mtpipe.stages.parse import target_side
@@ -98,7 +99,7 @@ def _labels(shard: str, plan: Plan) -> tuple[I32, Nodes | None]:
 
 def link_folders(aligned: Path) -> list[Path]:
     """Of the aligners whose rules are pooled, or else of the one alignment."""
-    return sorted(aligned.glob("members/*")) or [aligned]
+    return sorted(aligned.glob(f"{MEMBERS}/*")) or [aligned]
 
 
 def _extract(out: Path, shard: str, plan: Plan) -> dict[str, Any]:

@@ -57,7 +57,8 @@ def _take_in(out: Path, given: str) -> int:
 
 
 def _warn_of_fallback(discounts: list[kneser_ney.Discounts]) -> None:
-    if failed := [str(order) for order, used in enumerate(discounts, 1) if used is kneser_ney.FALLBACK]:
+    """Not for unigrams, whose counts of counts fail for any small vocabulary, and matter little."""
+    if failed := [str(order) for order, used in enumerate(discounts[1:], 2) if used is kneser_ney.FALLBACK]:
         logging.getLogger(__name__).warning(
             "The target text is too small or too repetitive to estimate Kneser-Ney discounts for n-grams of length %s. "
             "Using the fallback discounts %s for those.",

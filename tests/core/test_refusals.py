@@ -3,6 +3,7 @@ import pytest
 
 from mtpipe.core import jit
 from mtpipe.core.errors import InputError
+from mtpipe.core.settings.base import resolve
 from mtpipe.core.workdir import RECORD, System
 from mtpipe.syntax.parser import Parser
 
@@ -19,6 +20,10 @@ def test_a_kernel_cache_that_cannot_be_written_names_the_remedy(tmp_path, monkey
     monkeypatch.setattr(jit, "_cache_folder", lambda path: tmp_path / "file" / "kernels")
     with pytest.raises(InputError, match="Set MTPIPE_CACHE"):
         jit.bare_kernel(lambda values: len(values))(np.zeros(1))
+
+
+def test_a_tilde_that_names_no_user_is_part_of_a_name():
+    assert resolve("~dev.fr", "/data") == "/data/~dev.fr"
 
 
 def test_a_model_at_a_url_of_no_known_kind_is_refused():

@@ -1,5 +1,6 @@
 """What all sections of the settings share."""
 
+import os
 import posixpath
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +19,7 @@ class InputPath(str):
 def resolve(path: str, root: str) -> str:
     if "://" in path:
         return path
-    local = Path(path).expanduser()
+    local = Path(os.path.expanduser(path))  # noqa: PTH111 (Path raises on a name such as ~dev.fr)
     if "://" in root and not local.is_absolute():
         scheme, _, rest = root.partition("://")
         return f"{scheme}://{posixpath.normpath(f'{rest}/{path}')}"

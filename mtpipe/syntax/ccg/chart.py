@@ -76,6 +76,7 @@ def _compose(table: Table, result: int, argument: int, other: int, slash: int) -
 
     It passes on up to two forward arguments, or, if it looks backward, one backward argument.
     """
+    # `core` is `other` less those arguments. The other two are the functors that had them, or both the backward one.
     core, last, last_but_one, crossed = other, NONE, NONE, slash == BACKWARD
     while not matches(table, argument, core):
         entry = table.entries[core]

@@ -1,7 +1,6 @@
 """The modality lexicon: trigger words, and the patterns that lead from a trigger to its target."""
 
 import re
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -9,9 +8,9 @@ from typing import NamedTuple
 from pydantic import Field
 
 from mtpipe.core.errors import InputError
+from mtpipe.core.files import location
 from mtpipe.core.settings.base import Section
-from mtpipe.core.settings.loading import validated
-from mtpipe.text.reading import read_lines
+from mtpipe.core.settings.loading import read_toml, validated
 
 ENGLISH = Path(__file__).parent / "modality.toml"
 MOVES = ("up", "down", "last", "next", "previous")
@@ -52,16 +51,18 @@ def read_lexicon(paths: Iterable[str] = ()) -> list[Trigger]:
     patterns: dict[str, list[Step]] = {}
     triggers: list[Trigger] = []
     for path in (str(ENGLISH), *paths):
-        text = "\n".join(read_lines(path))
-        try:
-            file = validated(_File, tomllib.loads(text), path, text)
-            patterns |= {name: _steps(pattern, path) for name, pattern in file.patterns.items()}
-            triggers = [_trigger(entry, patterns, path) for entry in file.triggers] + triggers
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(f"{path} is not valid TOML: {error}.") from None
-        except re.error as error:
-            raise InputError(f"{path}: {error.pattern!r} is not a regular expression: {error}.") from None
+        document, text = read_toml(location(path))
+        file = validated(_File, document, path, text)
+        patterns |= {name: _steps(pattern, path) for name, pattern in file.patterns.items()}
+        triggers = [_trigger(entry, patterns, path) for entry in file.triggers] + triggers
     return triggers
+
+
+def _compiled(expression: str, path: str) -> re.Pattern[str]:
+    try:
+        return re.compile(expression)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise InputError(f"{path}: {expression[:60]!r} is not a regular expression: {error}.") from None
 
 
 def _steps(pattern: str, path: str) -> list[Step]:
@@ -69,7 +70,7 @@ def _steps(pattern: str, path: str) -> list[Step]:
     for step in pattern.split():
         if not (match := _STEP.fullmatch(step)):
             raise InputError(f"{path}: {step!r} is not a step. Write one of {', '.join(MOVES)}, a colon and a label.")
-        steps.append(Step(MOVES.index(match[1]), bool(match[2]), re.compile(match[3])))
+        steps.append(Step(MOVES.index(match[1]), bool(match[2]), _compiled(match[3], path)))
     return steps
 
 
@@ -78,4 +79,5 @@ def _trigger(entry: _Entry, patterns: dict[str, list[Step]], path: str) -> Trigg
         raise InputError(f"{path}: there is no pattern {unknown[0]!r}. Add it, or use one of {', '.join(patterns)}.")
     words = [" ".join(phrase.lower().split()) for phrase in entry.words]
     targets = [patterns[name] for name in entry.targets]
-    return Trigger(entry.modality, words, re.compile(entry.tags), targets, entry.negated, entry.alone or not targets)
+    tags = _compiled(entry.tags, path)
+    return Trigger(entry.modality, words, tags, targets, entry.negated, entry.alone or not targets)

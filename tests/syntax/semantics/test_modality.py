@@ -69,6 +69,7 @@ def test_the_users_lexicon_adds_and_overrules(marked, tmp_path):
     [
         ('patterns.p = "sideways:NP"', "not a step"),
         ('patterns.p = "up:("', "not a regular expression"),
+        ('patterns.p = "up:N{99999999999}"', "not a regular expression"),
         ('triggers = [{ modality = "A", words = ["a"], targets = ["nowhere"] }]', "no pattern 'nowhere'"),
         ('triggers = [{ modality = "A", word = ["a"] }]', "unknown key"),
         ("triggers = [", "not valid TOML"),
