@@ -52,3 +52,8 @@ def test_a_forest_without_fragments(project):
         grammar_transducer(translator)
     with pytest.raises(InputError, match="needs a sentence"):
         decoding_forest(translator, "")
+
+
+def test_a_scale_that_would_overflow_is_refused():
+    with pytest.raises(InputError, match="at most 1,000,000"):
+        decoding_forest("any", "Ali", scale=1e308)
