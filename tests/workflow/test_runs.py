@@ -181,3 +181,9 @@ def test_two_runs_on_one_directory_take_turns(project, client):
         reports = sorted(threads.map(run, range(2)), key=lambda report: len(made(report)))
     assert made(reports[0]) == set() and "lm" in made(reports[1])
     assert reports[0]["scores"] == reports[1]["scores"]
+
+
+def test_a_given_lm_of_too_high_an_order_is_refused_before_training(project, cli):
+    (project / "high.arpa").write_text("\\data\\\n" + "".join(f"ngram {n}=1\n" for n in range(1, 8)) + "\n\\1-grams:\n")
+    outcome = cli("run", project / "workflow.toml", "--workdir", project / "new", "--set", "lm.file=high.arpa")
+    assert outcome.refused("high.arpa") and not (project / "new" / "artifacts").exists()
