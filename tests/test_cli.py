@@ -52,6 +52,8 @@ def test_a_path_arrives_as_it_was_typed():
 def test_a_typo_gets_a_suggestion_and_the_way_to_help(cli):
     assert cli("tranlsate", "model").refused('"translate"', "mtpipe --help")
     assert cli("translate", "model", "--nbets", "2").refused("--nbest", "mtpipe translate --help")
+    assert cli("explain", "model", "Bu", "kitap", "yeni").refused("too many arguments: kitap yeni", "quotes")
+    assert cli("translate", "model", "Bu kitap yeni.").refused("echo SENTENCE | mtpipe translate model")
     assert cli("data", "get").refused("mtpipe data get --help")
 
 

@@ -4,6 +4,7 @@ A fenced block is run if its language is followed by the word `run`:
 - ```sh run            goes to bash, which stops at the first failure;
 - ```python run        all those of a page make one script, which runs after the page's other blocks;
 - ```toml run NAME     is saved as the file NAME, whatever its language.
+Each line of a ```text prints block must be among those that the `sh` block before it wrote.
 Each page starts in a folder where `mtpipe demo` has just run, and that holds nothing else.
 """
 
@@ -21,7 +22,7 @@ import mtpipe
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(\w+) run(?: (\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(\w+) (?:run|prints)(?: (\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
 def blocks(page):
@@ -46,22 +47,44 @@ def test_the_examples_run(page, demo):
     def run(*command):
         done = subprocess.run(command, cwd=demo, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
         assert done.returncode == 0, f"{command[-1]}\n{done.stderr.decode()}"
+        return done.stdout.decode().splitlines()
 
-    script = ""
+    script, printed = "", []
     for language, name, text in blocks(page):
         if name:
             (demo / name).write_text(text, encoding="utf-8")
         elif language == "python":
             script += text
+        elif language == "text":
+            assert [line for line in text.splitlines() if line not in printed] == [], printed
         else:
-            run("bash", "-euo", "pipefail", "-c", text)
+            printed = run("bash", "-euo", "pipefail", "-c", text)
     run(sys.executable, "-c", script)
 
 
+def test_the_demo_keeps_a_request_positive_or_negative(demo):
+    places = {"istasyona": "the station", "müzeye": "the museum", "otele": "the hotel", "Berlin'e": "Berlin"}
+    translator = mtpipe.Translator.load(demo.with_name("original") / "mtpipe-demo")
+    for place, english in places.items():
+        for verb, words in {"gel": "come", "gelme": "don't come", "git": "go", "gitme": "don't go"}.items():
+            found = translator.translate(f"Lütfen {place} {verb}.").replace("do not", "don't")
+            assert found == f"Please {words} to {english}."
+
+
+def test_the_readme_lists_every_page():
+    table = PAGES[0].read_text(encoding="utf-8").partition("## Manual")[2]
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in table] == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
+def test_links_lead_to_files_and_headings(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
-    assert [link for link in re.findall(r"\]\(([^)#:]+)[)#]", prose) if not (page.parent / link).exists()] == []
+    for name, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", prose):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings], (name, anchor)
 
 
 def test_the_settings_page_is_current():

@@ -1,6 +1,7 @@
 """The demo works outside the checkout. Each install gets a new environment, which borrows this one's dependencies."""
 
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -10,42 +11,53 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
+OFFLINE = {"PIP_NO_INDEX": "1"}
+WHERE = "import mtpipe; print(mtpipe.__file__)"
 
 
 def run(*command, **options):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | OFFLINE
     done = subprocess.run(command, env=environment, capture_output=True, encoding="utf-8", **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
-def wheel(folder):
-    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, ROOT)
-    return next(folder.glob("*.whl"))
-
-
-def git_url(folder):
-    """This installs the last commit, so it also finds a file that was never added."""
-    if not (ROOT / ".git").exists():
-        pytest.skip("needs a git checkout")
-    return f"git+{ROOT.as_uri()}"
-
-
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_the_demo_works_once_installed(source, tmp_path):
-    home, binaries = tmp_path / "environment", tmp_path / "environment" / "bin"
+def environment_in(home):
+    """Gives the folder of its programs."""
     venv.create(home, symlinks=True)
     (packages,) = home.glob("lib/*/site-packages")
     # Python does not follow the .pth files of a folder that it finds this way, so the checkout stays out of sight.
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
-    offline = ("--no-index", "--no-deps", "--no-build-isolation", "--ignore-installed")
-    run(binaries / "python", "-m", "pip", "install", *offline, source(tmp_path), cwd=tmp_path)
-    assert run(binaries / "python", "-c", "import mtpipe; print(mtpipe.__file__)", cwd=tmp_path).startswith(str(home))
+    (home / "bin/pip").write_text(f'#!/bin/sh\nexec "{home}/bin/python" -m pip "$@" --no-build-isolation\n')
+    (home / "bin/pip").chmod(0o755)
+    return home / "bin"
 
-    scores = run(binaries / "mtpipe", "demo", "--set", "tune.rounds=2", "--workers", "2", cwd=tmp_path)
-    assert float(scores.split()[2]) > 40
-    assert "Grammar: samt" in (tmp_path / "mtpipe-demo" / "report.html").read_text(encoding="utf-8")
-    translation = run(binaries / "mtpipe", "translate", "mtpipe-demo", input="Lütfen istasyona gel.\n", cwd=tmp_path)
-    assert "station" in translation
-    plan = run(binaries / "mtpipe", "submit", "mtpipe-demo/workflow.toml", "--cluster=slurm", "--dry-run", cwd=tmp_path)
-    assert "#SBATCH" in plan and f"--cluster={packages}" in plan
+
+def check_demo(binaries, scores, folder):
+    assert float(scores.partition("test: BLEU")[2].split()[0]) > 60
+    assert "samt" in (folder / "mtpipe-demo" / "report.html").read_text(encoding="utf-8")
+    translation = run(binaries / "mtpipe", "translate", "mtpipe-demo", input="Lütfen istasyona gel.\n", cwd=folder)
+    assert translation == "Please come to the station.\n"
+
+
+def test_make_demo_works_in_a_fresh_clone(tmp_path):
+    """This has the last commit, so it also finds a file that was never added."""
+    if not (ROOT / ".git").exists() or not shutil.which("make"):
+        pytest.skip("needs a git checkout and make")
+    run("git", "clone", "--quiet", ROOT, clone := tmp_path / "clone")
+    binaries = environment_in(clone / ".venv")
+    check_demo(binaries, run("make", "demo", cwd=clone), clone)
+    assert run(binaries / "python", "-c", WHERE, cwd=tmp_path).startswith(str(clone))
+    assert run("git", "status", "--short", cwd=clone) == ""
+    assert ".venv/bin/pytest" in run("make", "--dry-run", "test", cwd=clone)
+
+
+def test_the_demo_works_from_a_wheel(tmp_path):
+    binaries = environment_in(home := tmp_path / "environment")
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT)
+    run(binaries / "pip", "install", "--no-deps", "--ignore-installed", *tmp_path.glob("*.whl"))
+    assert run(binaries / "python", "-c", WHERE, cwd=tmp_path).startswith(str(home))
+    check_demo(binaries, run(binaries / "mtpipe", "demo", "--workers", "2", cwd=tmp_path), tmp_path)
+    plan = run(binaries / "mtpipe", "submit", "mtpipe-demo", "--cluster=slurm", "--dry-run", cwd=tmp_path)
+    assert "#SBATCH" in plan and f"--cluster={home}" in plan
+    assert "ntrex" in run(binaries / "mtpipe", "data", "list", cwd=tmp_path)

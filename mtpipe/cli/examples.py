@@ -71,7 +71,7 @@ EXAMPLES = {
     "cluster show": ["mtpipe cluster show slurm > mine.toml"],
     "completion": [
         "source <(mtpipe completion bash)",
-        "mtpipe completion zsh > ~/.zsh/completions/_mtpipe",
+        "source <(mtpipe completion zsh); compdef _cyclopts_mtpipe mtpipe",
         "mtpipe completion fish > ~/.config/fish/completions/mtpipe.fish",
     ],
 }

@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import shlex
 import signal
 import sys
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from functools import reduce
 from operator import getitem
 from typing import Any, Literal
 
-from cyclopts import App, CycloptsError, Group, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
 
 from mtpipe.cli import (
     automata,
@@ -49,7 +50,7 @@ def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
     Parameters
     ----------
     shell
-        For zsh, save it in a folder on $fpath. For bash, put the first example in ~/.bashrc.
+        Put its example in ~/.bashrc or ~/.zshrc, or for fish run it once.
     """
     print(app.generate_completion(shell=shell))
 
@@ -89,7 +90,9 @@ def execute(arguments: Sequence[str]) -> int:
         app(list(arguments), exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
-        print(f"mtpipe: {error} See: mtpipe", *error.command_chain or (), "--help", file=sys.stderr)
+        too_many = isinstance(error, UnusedCliTokensError) and shlex.join(error.unused_tokens or ())
+        fault = f"There are too many arguments: {too_many}. Put quotes round text with spaces." if too_many else error
+        print(f"mtpipe: {fault} See: mtpipe", *error.command_chain or (), "--help", file=sys.stderr)
         return 2
     except InputError as error:
         print(f"mtpipe: {error}", file=sys.stderr)

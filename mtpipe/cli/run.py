@@ -55,6 +55,14 @@ class RunOptions:
 _DEFAULTS = RunOptions()
 
 
+def _places(workflow: str, workdir: str | None) -> tuple[str, str]:
+    from mtpipe.workflow.plan import default_workdir
+    from mtpipe.workflow.starters import WORKFLOW
+
+    workflow = str(Path(workflow, WORKFLOW)) if Path(workflow).is_dir() else workflow
+    return workflow, workdir or str(default_workdir(workflow))
+
+
 def _rehearse(workflow: str | Callable[[Any], Path], workdir: str, options: RunOptions, driver: bool = False) -> None:
     import mtpipe
     from mtpipe.workflow.grid.submitting import job_scripts
@@ -94,13 +102,11 @@ def run(workflow: Place, /, *, workdir: Place | None = None, options: RunOptions
     Parameters
     ----------
     workflow
-        A TOML file.
+        A TOML file, or a work directory that `train` or `demo` made.
     workdir
         Where artifacts and the report go. The default is work/NAME for NAME.toml, or the folder that `train` made.
     """
-    from mtpipe.workflow.plan import default_workdir
-
-    _run(workflow, workdir or str(default_workdir(workflow)), options)
+    _run(*_places(workflow, workdir), options)
 
 
 def submit(workflow: Place, /, *, workdir: Place | None = None, options: RunOptions = _DEFAULTS) -> None:
@@ -111,14 +117,13 @@ def submit(workflow: Place, /, *, workdir: Place | None = None, options: RunOpti
     Parameters
     ----------
     workflow
-        A TOML file.
+        A TOML file, or a work directory that `train` or `demo` made.
     workdir
         Where artifacts and the report go. The default is work/NAME for NAME.toml, or the folder that `train` made.
     """
     from mtpipe.workflow.grid import submitting
-    from mtpipe.workflow.plan import default_workdir
 
-    workdir = workdir or str(default_workdir(workflow))
+    workflow, workdir = _places(workflow, workdir)
     if options.dry_run:
         return _rehearse(workflow, workdir, options, driver=True)
     print(submitting.submit(workflow, workdir, **options.placed(), **options.chosen()))

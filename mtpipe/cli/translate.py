@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 from mtpipe.cli.arguments import (
@@ -94,6 +95,8 @@ def translate(
     encoding
         The encoding of the input and of the glossary. The output is UTF-8.
     """
+    if " " in file and file[-1] in ".?!" and not Path(file).exists():
+        raise InputError(f"There is no file {file!r}. Pipe a sentence in: echo SENTENCE | mtpipe translate {model}")
     if not cluster:
         _keep_pandas_out()
     from mtpipe.model.output import in_parallel, render

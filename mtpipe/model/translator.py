@@ -90,7 +90,7 @@ class Translator:
         stored, changes = find_model(model), parse_overrides(overrides)
         for key in changes:
             if not key.startswith("decode."):
-                raise InputError(f"--set {key}: only decode settings can change after training. Run the workflow.")
+                raise InputError(f"--set {key}: only decode settings, such as decode.beam, can change after training.")
         settings = validated(_Adjustable, overridden({"decode": stored.decode}, changes), "--set").decode
         try:
             loaded = LoadedModel(stored.files, settings, input == "plf")

@@ -102,6 +102,7 @@ def write_workflow(
 def _hold_out(data: dict[str, Any], corpus: dict[str, str], folder: Path, encoding: str) -> None:
     """Splits the corpus into folder/data, and points the workflow's `data` table there."""
     from mtpipe.text.holdout import hold_out
+    from mtpipe.text.reading import read_lines
 
     if data["train"] != [corpus]:
         raise InputError("With --set data.train, give --dev too: only SOURCE and TARGET can be held out from.")
@@ -114,7 +115,8 @@ def _hold_out(data: dict[str, Any], corpus: dict[str, str], folder: Path, encodi
     if "dev" not in data:
         log.warning("The corpus is too small to hold a dev set out of, so the weights are not tuned. Give --dev.")
     else:
-        log.info("With no --dev, sentences are held out of the training pairs.")
+        count = sum(1 for _ in read_lines(files["dev.source"], encoding))
+        log.info("With no --dev, %s pairs are held out of training for it, and as many for a test set.", f"{count:,}")
 
 
 def train(
