@@ -1,4 +1,7 @@
-"""Damaged files, made by a few edits to good ones. A reader gives a sound result or an InputError, and nothing else."""
+"""Damaged files, made by a few edits to good ones. A reader gives a sound result or an InputError, and nothing else.
+
+Lattices, automata and tables are damaged in the same way beside their other tests.
+"""
 
 import tempfile
 from contextlib import suppress
@@ -19,9 +22,9 @@ from mtpipe.syntax.semantics.bio import read_tags, split_tags
 from mtpipe.text.links import GivenLinks
 from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT
 from mtpipe.text.tokens import lengths_of
-from tests.formats.test_import import CDEC, JOSHUA, MOSES
+from tests.formats.test_import import CDEC, JOSHUA, MOSES, PHRASES
 
-PIECES = [*"()[]<>/\\|-=,;019 \t\n\r\0é٣\u2028", "", "|||", "[X,1]", "[X]", "-NONE-", "<s>", "nan", "1e99", "9" * 30]
+PIECES = [*"()[]<>/\\|-=,;019 \t\n\r\0é٣\u2028", "", "|||", "[X,1]", "[X]", "-NONE-", "<s>", "nan", "1e99", "9" * 300]
 EDITS = st.lists(st.tuples(st.integers(0, 999), st.integers(0, 4), st.sampled_from(PIECES)), min_size=1, max_size=3)
 MANY = settings(max_examples=200)
 
@@ -86,7 +89,7 @@ def test_supertags_and_entities(kind, edits):
         assert len(tags) == len(texts) and lengths_of(tags).tolist() == lengths_of(words).tolist()
 
 
-@pytest.mark.parametrize("files", [CDEC, MOSES, JOSHUA], ids=["cdec", "moses", "joshua"])
+@pytest.mark.parametrize("files", [CDEC, MOSES, PHRASES, JOSHUA], ids=["cdec", "moses", "phrases", "joshua"])
 @settings(max_examples=40)
 @given(st.data(), EDITS)
 def test_grammars_with_their_configs_and_weights(files, data, edits):

@@ -13,7 +13,7 @@ from mtpipe.grammar.formats.configs import read_config
 from mtpipe.model.conversion import convert
 from mtpipe.model.imported import VERSION, decode_settings, exported_text, grammar_files
 from mtpipe.stages.job import Job, Summary
-from mtpipe.stages.prepare_read import read_held_out
+from mtpipe.stages.prepare_read import take_in_held_out
 from mtpipe.text.pipeline import TextOptions, TextPipeline
 
 
@@ -51,8 +51,7 @@ def prepare(job: Job) -> Summary:
         languages = ("", "") if data.tokenized else (settings.source, settings.target)
         options = TextOptions(*languages, data.tokenized, case, settings.text.chinese, settings.text.speech)
         job.call(_save_text, options)
-    held_out = {name: files for name, files in (("dev", data.dev), ("test", data.test)) if files}
-    job.map(read_held_out, held_out.items(), data.encoding, options.tokenizer("source"))
+    take_in_held_out(job, options.tokenizer("source"))
     return {}
 
 

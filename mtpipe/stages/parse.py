@@ -8,11 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from mtpipe.core.arrays import one_chunk
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import digest_file, shards_in
+from mtpipe.core.files import digest_file, read_table, shards_in
 from mtpipe.core.hashing import group
 from mtpipe.core.ragged import Ragged
 from mtpipe.core.settings.parse import Parse
@@ -69,7 +68,7 @@ def target_side(inputs: Mapping[str, Path], shard: str) -> TargetSide:
 
     def given(key: str) -> pa.ListArray | None:
         folder = inputs.get(f"prepare/{key}")
-        return one_chunk(pq.ParquetFile(folder / shard).read()[key]) if folder and (folder / shard).exists() else None
+        return one_chunk(read_table(folder / shard)[key]) if folder and (folder / shard).exists() else None
 
     return TargetSide(target.offsets, words, Trees.read(inputs["parse"] / shard), given("supertags"), given("entities"))
 

@@ -9,8 +9,9 @@ from mtpipe.core.settings.data import Corpus, Data
 from mtpipe.stages.job import Job, Summary
 from mtpipe.stages.prepare_case import train_truecaser
 from mtpipe.stages.prepare_ids import count_words, number_words, write_corpora
-from mtpipe.stages.prepare_read import Piece, Source, read_corpus, read_held_out
-from mtpipe.stages.prepare_tokens import EXAMPLES, SYNTAX, tokenize_monolingual, tokenize_pairs
+from mtpipe.stages.prepare_read import Piece, Source, held_out_sets, read_corpus, take_in_held_out
+from mtpipe.stages.prepare_syntax import SYNTAX
+from mtpipe.stages.prepare_tokens import EXAMPLES, tokenize_monolingual, tokenize_pairs
 from mtpipe.text.corpora import fetch_named
 from mtpipe.text.links import check_convention
 from mtpipe.text.pipeline import SIDES, TextOptions
@@ -41,12 +42,10 @@ def run(job: Job) -> Summary:
     if data.tokenized and options.case == "lower":
         logging.getLogger(__name__).warning("text.case has no effect, because data.tokenized keeps case.")
 
-    held_out = {name: files for name, files in (("dev", data.dev), ("test", data.test)) if files}
     files = [*map(_files, data.train), *({"target": path} for path in data.monolingual)]
     # On the driver, since a grid's workers often share its cache but have no way out to the internet.
-    fetch_named([path for one in held_out.values() for path in (one.source, *one.references)])
     fetch_named([path for paths in files for path in paths.values()])
-    job.map(read_held_out, held_out.items(), data.encoding, options.tokenizer("source"))
+    take_in_held_out(job, options.tokenizer("source"))
     sources = [Source(number, paths) for number, paths in enumerate(files)]
     cuts = job.map(read_corpus, sources, data)
     pieces = [Piece(source, first) for source, cut in zip(sources, cuts, strict=True) for first in cut["starts"]]
@@ -91,11 +90,10 @@ def _summary(results: list[Result], data: Data) -> Summary:
         reason: [place for result in results for place in result["examples"].get(reason, ())]
         for reason in _DROPPED | _FAULTS
     }
-    for name, files in (("dev", data.dev), ("test", data.test)):
-        if files:
-            seen = sorted({row for result in results for row in result["seen"].get(name, ())})
-            counts[f"{name}_in_train"] = len(seen)
-            examples[f"{name}_in_train"] = [f"{files.source}:{row + 1}" for row in seen]
+    for name, files in held_out_sets(data).items():
+        seen = sorted({row for result in results for row in result["seen"].get(name, ())})
+        counts[f"{name}_in_train"] = len(seen)
+        examples[f"{name}_in_train"] = [f"{files.source}:{row + 1}" for row in seen]
     return {
         "pairs_read": counts["pairs_read"],
         "pairs_kept": counts["pairs_kept"],
@@ -116,7 +114,7 @@ def _check(summary: Summary, data: Data, pieces: list[Piece], results: list[Resu
     for number, corpus in enumerate(data.train):
         own = [result for piece, result in zip(pieces, results, strict=True) if piece.source.number == number]
         counts, examples = _total(own, "counts"), _summary(own, data)["examples"]
-        if corpus.alignments:
+        if corpus.alignments and counts["pairs_kept"]:
             where = _spoken(examples["bad_links"][0]) if counts["bad_links"] else corpus.alignments
             check_convention(_total(own, "evidence"), corpus.links_from, corpus.links_swapped, where)
         for key in SYNTAX:

@@ -14,13 +14,15 @@ from mtpipe.core.errors import InputError
 from mtpipe.core.files import made
 from mtpipe.core.settings.data import Data, HeldOut
 from mtpipe.core.store import SCRATCH
+from mtpipe.stages.job import Job
 from mtpipe.syntax.ccg.reading import split_supertags
 from mtpipe.syntax.penn import split_trees
 from mtpipe.syntax.semantics.bio import split_tags
-from mtpipe.text.parallel import read_parallel
+from mtpipe.text.corpora import fetch_named
+from mtpipe.text.parallel import read_parallel, read_test_set
 from mtpipe.text.pipeline import SIDES
 from mtpipe.text.plf import is_plf, read_plf
-from mtpipe.text.reading import read_lines, read_with_references
+from mtpipe.text.reading import read_lines
 from mtpipe.text.tokens import Tokenizer, sentence_keys
 
 # Files in which an entry may take more than a line, and what finds each entry and its line.
@@ -105,15 +107,22 @@ def _batches(files: dict[str, str], encoding: str) -> Iterator[tuple[pa.Table, n
         yield pa.table(table), np.asarray(sizes)
 
 
+def held_out_sets(data: Data) -> dict[str, HeldOut]:
+    return {name: files for name, files in (("dev", data.dev), ("test", data.test)) if files}
+
+
+def take_in_held_out(job: Job, tokenizer: Tokenizer) -> None:
+    sets = held_out_sets(job.settings.data)
+    fetch_named([path for files in sets.values() for path in (files.source, *files.references)])
+    job.map(read_held_out, sets.items(), job.settings.data.encoding, tokenizer)
+
+
 def read_held_out(out: Path, named: tuple[str, HeldOut], encoding: str, tokenizer: Tokenizer) -> None:
     """Writes a dev or test set, and the keys by which its sentences can be found in the training pairs."""
     name, files = named
-    paths, texts = zip(*read_with_references(files.source, files.references, encoding), strict=True)
-    batches = read_parallel(paths, texts)
-    rows = [row for batch in batches for row in zip(*batch, strict=True)]
-    for path, column in zip(paths, zip(*rows, strict=True) if rows else [()] * len(paths), strict=True):
-        if not any(map(str.strip, column)):
-            raise InputError(f"{path} has no sentences. Give a file that has, or leave it out of data.{name}.")
+    rows = read_test_set(files.source, files.references, encoding)
+    if not any(row[0].strip() for row in rows):
+        raise InputError(f"{files.source} has no sentences. Give a file that has, or leave it out of data.{name}.")
     table = pa.table({"source": [row[0] for row in rows], "references": [row[1:] for row in rows]})
     if is_plf(files.source):  # reports show a lattice's best path
         best = [" ".join(graph.best_words()) for graph in read_plf(table["source"].to_pylist(), files.source)]

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from mtpipe.core.arrays import I64, Bools, offsets_of, to_numpy
 from mtpipe.core.settings.data import Data
-from mtpipe.stages.prepare_read import Piece, keys_path, read_scratch, write_scratch
+from mtpipe.stages.prepare_read import Piece, held_out_sets, keys_path, read_scratch, write_scratch
 from mtpipe.stages.prepare_syntax import SYNTAX, moved_syntax, read_syntax
 from mtpipe.text.case import first_words
 from mtpipe.text.holdout import HELD_OUT
@@ -72,7 +72,7 @@ def tokenize_pairs(out: Path, piece: Piece, folder: Path, data: Data, options: T
         tally.note(f"failed_{key}", files[key], to_numpy(raw[f"{key}_line"], np.int64), failed)
     write_scratch(piece.path(out, "rows"), pa.table(rows))
 
-    if names := [name for name in ("dev", "test") if getattr(data, name)]:
+    if names := held_out_sets(data):
         keys = sentence_keys(tokens["source"])
         for name in names:
             seen = pc.is_in(read_scratch(keys_path(folder, name))["key"], value_set=keys)

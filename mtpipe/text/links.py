@@ -61,9 +61,11 @@ def _distinct(ascending: I64) -> int:
 
 
 def check_convention(evidence: Mapping[str, int], first: int, swapped: bool, where: str) -> None:
-    """Refuses links that another convention fits far better than the one set, and links that mostly fit none."""
+    """Refuses links that another convention fits far better than the one set, or that mostly fit none."""
     misfits = {convention: evidence[str(convention)] for convention in _CONVENTIONS}
     linked, bad = evidence["linked"], misfits[first, swapped]
+    if not linked:
+        raise InputError(f"{where} has no link at all. Give the aligner's output, or leave the alignments out.")
     likely_first = 0 if evidence["zeros"] else 1
     best = min([(first, swapped), (likely_first, swapped), *_CONVENTIONS], key=misfits.__getitem__)
     if not (bad > 4 * misfits[best] and (bad > max(1, linked // 100) or bad == linked)):

@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from os.path import expanduser  # which, unlike Path's, leaves a file named ~x alone
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
 
@@ -25,7 +26,7 @@ def opened(path: str) -> Iterator[BinaryIO]:
                 filesystem, name = fsspec.url_to_fs(path)
                 file = stack.enter_context(filesystem.open(name, "rb"))
             else:  # fsspec cannot open a pipe, and takes :: in a name for a chain of URLs
-                name, file = path, stack.enter_context(Path(path).expanduser().open("rb"))
+                name, file = path, stack.enter_context(Path(expanduser(path)).open("rb"))  # noqa: PTH111
             if is_zip:
                 file = stack.enter_context(_only_member(zipfile.ZipFile(file), path))
             elif compression := fsspec.utils.infer_compression(name):

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mtpipe.core.arrays import I32, I64, to_numpy
-from mtpipe.core.files import made
+from mtpipe.core.files import made, read_table
 from mtpipe.core.ragged import Ragged
 
 LINK_SHIFT = 16  # a link is source position << LINK_SHIFT | target position
@@ -23,7 +23,7 @@ class Pairs(NamedTuple):
 
     @staticmethod
     def read(path: Path) -> "Pairs":
-        table = pq.ParquetFile(path).read(use_threads=False)
+        table = read_table(path)
         sides = Ragged.from_arrow(table["source"]), Ragged.from_arrow(table["target"])
         return Pairs(to_numpy(table["line"], np.int64), to_numpy(table["corpus"], np.int32), *sides)
 
@@ -34,7 +34,7 @@ class Pairs(NamedTuple):
 
 def read_links(path: Path) -> Ragged:
     """One row for each pair of the shard: its links, ascending and without repeats."""
-    return Ragged.from_arrow(pq.ParquetFile(path).read(use_threads=False)["links"])
+    return Ragged.from_arrow(read_table(path)["links"])
 
 
 def write_links(path: Path, links: Ragged) -> None:

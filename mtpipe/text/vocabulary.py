@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from mtpipe.core.arrays import offsets_of, one_chunk, to_numpy
+from mtpipe.core.files import read_table
 from mtpipe.core.ragged import Ragged
 
 UNKNOWN = -1
@@ -15,7 +15,7 @@ UNKNOWN = -1
 
 def read_words(path: Path) -> pa.Array:
     """A vocabulary file's words. A word's id is its position."""
-    return one_chunk(pq.ParquetFile(path).read(["word"], use_threads=False)["word"])
+    return one_chunk(read_table(path, ["word"])["word"])
 
 
 def encode(sentences: pa.Array, words: pa.Array) -> Ragged:

@@ -283,6 +283,7 @@ def test_a_few_bad_links_and_unlinked_pairs_are_counted(prepare):
         ({"alignments": ["1-1"] * 60}, "count from 1"),
         ({"alignments": ["0-0 9-9"] * 60}, "60 of 60 pairs have links out of range"),
         ({"alignments": ["0-0"] * 59 + ["0-0 1:1"]}, "alignments0, line 60: '1:1' is not a link"),
+        ({"alignments": [""] * 60}, "alignments0 has no link at all"),
         ({"alignments": ["0-0"] * 59}, "alignments0 have 60 and 59 lines"),
         ({"trees": ["(S (A x) (A y))"] * 61}, "trees0 have 60 and 61 lines"),
         ({"trees": ["(S (A x) (A y))"] * 29 + ["(S (A x) (A z))"] * 31}, "trees0, line 30: the trees of 31 of 60"),

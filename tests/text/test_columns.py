@@ -51,6 +51,8 @@ FILES = {
     "c.tsv": (TSV, "1", "2"),
     "c.TSV.gz": (gzip.compress(f"\ufeffde\ten\n{TSV}".encode()), "de", "en"),
     "sheet.tsv": ('"""ein"" Hund"\ta dog & <cat>\n""\t"nothing"\n"Tür"\t"door"', "1", "2"),
+    "capitals.tsv": (f"DE \tEN\n{TSV}", "de", "en"),
+    "c.csv": ('de,en\r\n"""ein"" Hund","a dog\r\n& <cat>"\r\n,nothing\r\nTür,door\r\n', "de", "en"),
     "c#1.de-en": ("\n".join(map(" ||| ".join, PAIRS)), "bars:1", "bars:2"),
     "c.jsonl": ("\n".join(map(json.dumps, NESTED)), "translation.de", "translation.en"),
     "c.parquet": (parquet_of(NESTED), "translation.de", "translation.en"),
@@ -98,7 +100,9 @@ LAUGHS = '<!DOCTYPE t [<!ENTITY a "ha"><!ENTITY b "&a;&a;">]><tmx><tu><tuv lang=
 REFUSED = {
     "wide.tsv#1": ("a\tb\nc\td\te\n", "line 2: 3 columns"),
     "mac.tsv#1": ("a\tb\rc\td\r", "not with CR alone"),
-    "narrow.tsv#2": ("a b\n", "line 1: there is no column '2'"),
+    "narrow.tsv#2": ("a;b\n", "line 1: there is no column '2'.* with tabs"),
+    "broken.tsv#1": ('a\tb\n"c\nd"\te\n', "line 2: a field in quotes seems to go on"),
+    "open.csv#1": ('a,b\n"c,d\ne,f\n', "line 2: this is not CSV"),
     "key.jsonl#fr": ('{"de": "a", "x": {"en": "b"}}', "one of: de, x.en"),
     "broken.jsonl#de": ('{"de": "a"}\n{"de": ', "line 2: this is not valid JSON"),
     "deep.jsonl#de": ("[" * 100_000, "line 1: this is not valid JSON"),
@@ -136,6 +140,7 @@ def test_damaged_files_give_text_or_a_clear_error(edits):
         (TMX.replace("UTF-16", "UTF-8"), lambda text: markup.tmx(io.BytesIO(text.encode()), Column("f", "tmx", "en"))),
         (SGML, lambda text: markup.nist(text.split("\n"), Column("f", "nist", ""))),
         (FILES["c.jsonl"][0], lambda text: tables.json_lines(text.split("\n"), Column("f", "jsonl", "translation.en"))),
+        (FILES["c.csv"][0], lambda text: tables.separated(text.split("\n"), Column("f", "csv", "en"))),
         (TSV, lambda text: tables.separated(text.split("\n"), Column("f", "tsv", "2"))),
     ]
     for text, read in readers:

@@ -3,6 +3,7 @@ import gzip
 import io
 import lzma
 import os
+import zipfile
 
 import fsspec
 import pytest
@@ -10,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mtpipe.core.errors import InputError
+from mtpipe.text import parallel
 from mtpipe.text.parallel import read_parallel
-from mtpipe.text.reading import MAX_LINE, read_lines, stream_lines
+from mtpipe.text.reading import MAX_LINE, read_lines, read_sentences, stream_lines
 
 
 class Trickle(io.BytesIO):
@@ -46,6 +48,59 @@ def test_archives_are_unpacked_and_cut_ones_refused(tmp_path, suffix, module):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match=r"damaged or cut short after [\d,]+ lines"):
             list(read_lines(path))
+
+
+@pytest.mark.parametrize("data", [b"one\rtwo\r", b"one\rtwo\rthree", b"one\r" * MAX_LINE], ids=len)
+def test_a_file_with_only_cr_is_not_one_sentence(data):
+    with pytest.raises(InputError, match="not with CR alone"):
+        list(stream_lines(io.BytesIO(data), "in"))
+
+
+@pytest.mark.parametrize("step", [1, 100])
+def test_joined_files_lose_all_their_byte_order_marks(step):
+    assert list(stream_lines(Trickle("a\r\n".encode("utf-8-sig") * 2, step), "in")) == ["a", "a"]
+
+
+def test_a_zip_file_must_leave_no_doubt_which_member_is_meant(tmp_path):
+    def read(name, *members):
+        with zipfile.ZipFile(tmp_path / name, "w") as archive:
+            for member in members:
+                archive.writestr(member, member)
+        return list(read_lines(tmp_path / name))
+
+    assert read("a.zip", "a/", "__MACOSX/a/._b", "a/b") == ["a/b"]
+    assert read("a.en.zip", "README", "c.de", "c.en") == ["c.en"]
+    with pytest.raises(InputError, match=r"'README', 'c\.de', 'c\.en', and one file is needed"):
+        read("de-en.txt.zip", "README", "c.de", "c.en")
+
+
+@pytest.mark.parametrize("name", ["a::b", "~nobody-at-all", "data:,x"])
+def test_a_local_name_is_only_a_name(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).write_text("text")
+    assert list(read_lines(name)) == ["text"]
+
+
+def test_a_pipe_may_be_given_by_name():
+    reader, writer = os.pipe()
+    with os.fdopen(reader), os.fdopen(writer, "w") as sink:
+        sink.write("a\n")
+        sink.flush()
+        assert next(read_lines(f"/dev/fd/{reader}")) == "a"
+
+
+@pytest.mark.parametrize(("name", "row"), [("c.tsv", "a\tb"), ("c.csv", "a,b"), ("c.jsonl", '{"a": "b"}')])
+def test_whole_rows_do_not_pass_for_sentences(tmp_path, name, row):
+    (tmp_path / name).write_text(row)
+    with pytest.raises(InputError, match="names no column"):
+        list(read_sentences(tmp_path / name))
+
+
+def test_long_lines_make_short_batches(monkeypatch):
+    monkeypatch.setattr(parallel, "_BATCH_CHARACTERS", 1000)
+    lines = [f"{number:50}" for number in range(100)]
+    batches = list(read_parallel("xy", [iter(lines), iter(lines)]))
+    assert len(batches) > 5 and [line for batch in batches for line in batch[1]] == lines
 
 
 def test_urls_and_missing_files(tmp_path):

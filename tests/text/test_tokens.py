@@ -66,6 +66,11 @@ def test_variants_become_one_form(language, text, tokens):
     assert spaced(text, language) == tokens
 
 
+def test_a_huge_pile_of_marks_stays_one_word():
+    (word,) = tokenize(["x" + "\u0301\u0323" * 200_000], "en")[0].as_py()
+    assert word.count("\u0301") == word.count("\u0323") == 200_000
+
+
 def test_jieba_cuts_words():
     pytest.importorskip("jieba")
     assert Tokenizer("zh", chinese="jieba").tokens(["我喜欢北京3.5。"]).to_pylist() == [

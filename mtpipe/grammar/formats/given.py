@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -104,12 +105,13 @@ class Line(NamedTuple):
     def file(self, name: str) -> Path:
         """Beside the config, else from the current folder, else beside a config that has been moved with its files."""
         for path in (self.path.parent / name, Path(name), self.path.parent / Path(name).name):
-            for found in (path, Path(f"{path}.gz")):
-                if found.is_file():
-                    return found.absolute()
-            if path.is_dir():
-                raise self.error(f"{name!r} is a folder, and mtpipe reads rules as text. Name the text file")
-        raise self.error(f"{name} does not exist. Check the path")
+            with suppress(OSError):  # a name may be too long for any file
+                for found in (path, Path(f"{path}.gz")):
+                    if found.is_file():
+                        return found.absolute()
+                if path.is_dir():
+                    raise self.error(f"{name!r} is a folder, and mtpipe reads rules as text. Name the text file")
+        raise self.error(f"{name[:200]} does not exist. Check the path")
 
     def weight(self) -> tuple[str, float]:
         if not (found := re.fullmatch(r"(\S*[^\s=])[\s=]++([^\s=]++)", self.text)):

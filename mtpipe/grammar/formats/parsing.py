@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mtpipe.core.arrays import F64, I32, I64, Bools, offsets_of, rows_of, to_numpy
+from mtpipe.core.arrays import F64, I32, I64, Bools, offsets_of, places_of, rows_of, to_numpy
 from mtpipe.core.ragged import Ragged
 from mtpipe.grammar.formats.columns import line_blocks
 from mtpipe.grammar.formats.fields import Block, Tokens
@@ -122,9 +122,8 @@ class RuleParser:
             if self._phrases or not found or (found["source"] or (found["label"] if side == "source" else "X")) != "X":
                 return _BAD, _NONE, _NONE
             return _GAP if found["source"] else _LHS, self._label(found["label"]), _NONE
-        found = (_CDEC_TARGET_GAP if (self._toolkit, side) == ("cdec", "target") else _GAPS[self._toolkit]).fullmatch(
-            token
-        )
+        gap = _CDEC_TARGET_GAP if (self._toolkit, side) == ("cdec", "target") else _GAPS[self._toolkit]
+        found = gap.fullmatch(token)
         if not found:  # cdec reads it as a word
             return None if self._toolkit == "cdec" else (_BAD, _NONE, _NONE)
         return _GAP, self._label(found["label"]) if found["label"] else _NONE, int(found["number"] or 0) - 1
@@ -199,8 +198,7 @@ class _Gaps(NamedTuple):
     @staticmethod
     def of(source: _Side) -> "_Gaps":
         offsets = offsets_of(source.is_gap)[source.tokens.offsets]
-        row = rows_of(offsets)
-        return _Gaps(offsets, row, np.arange(len(row)) - offsets[row], source.value[source.is_gap])
+        return _Gaps(offsets, rows_of(offsets), places_of(offsets), source.value[source.is_gap])
 
 
 class _Links(NamedTuple):
