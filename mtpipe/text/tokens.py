@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import regex
 
 from mtpipe.core.arrays import I64, Bools, offsets_of, one_chunk, to_numpy
+from mtpipe.core.errors import InputError
 from mtpipe.text import unspaced
 from mtpipe.text.normalize import normalize, simplify
 
@@ -123,7 +124,10 @@ def sentence_keys(sentences: pa.Array) -> pa.Array:
 
 def chunks_of(lines: Lines) -> pa.ListArray:
     """The runs of characters between white space or NUL, as they are."""
-    strings = one_chunk(lines) if isinstance(lines, pa.Array | pa.ChunkedArray) else pa.array(lines, pa.string())
+    try:
+        strings = one_chunk(lines) if isinstance(lines, pa.Array | pa.ChunkedArray) else pa.array(lines, pa.string())
+    except UnicodeEncodeError as error:  # Python keeps an argument's undecodable bytes as surrogates
+        raise InputError(f"{error.object[:60]!a} is not Unicode text. Give it in UTF-8, in a UTF-8 locale.") from None
     pieces = pc.utf8_split_whitespace(pc.replace_substring(strings, "\0", " "))
     filled = pc.not_equal(pieces.flatten(), "")  # white space at either end leaves an empty piece
     return filter_tokens(pieces, to_numpy(filled, np.bool_))

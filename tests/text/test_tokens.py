@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mtpipe.core.errors import InputError
 from mtpipe.text.detokenize import detokenize
 from mtpipe.text.normalize import normalize, simplify
 from mtpipe.text.reading import read_lines
@@ -69,6 +70,11 @@ def test_variants_become_one_form(language, text, tokens):
 def test_a_huge_pile_of_marks_stays_one_word():
     (word,) = tokenize(["x" + "\u0301\u0323" * 200_000], "en")[0].as_py()
     assert word.count("\u0301") == word.count("\u0323") == 200_000
+
+
+def test_an_argument_in_another_encoding_is_refused():
+    with pytest.raises(InputError, match="UTF-8"):
+        tokenize([b"caf\xe9".decode(errors="surrogateescape")], "fr")
 
 
 def test_jieba_cuts_words():

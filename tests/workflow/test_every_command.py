@@ -63,8 +63,9 @@ def test_reserved_tokens_are_words_in_every_grammar_and_export(cli, tmp_path, mo
         separators = [rule.split().count("|||") for rule in rules]
         assert max(separators) == mode(separators)
         models.append(tmp_path / format / CONFIGS[format])
-    for model in models:
-        assert cli("translate", model, write(tmp_path / "in", [*RESERVED, "[Y]"])).out == text_of([*others, "[Y]"])
+    text = write(tmp_path / "in", [*RESERVED, "[Y]"])
+    for model in models:  # the other toolkits' configs would let a known word be copied
+        assert cli("translate", model, text, "--set", "decode.pass_through=unknown").out == text_of([*others, "[Y]"])
     assert '"|||"' in cli("rules", work, "--target", "[X]").out
     assert json.loads(cli("explain", work, "le |||", "--json").out)["rules"][0]["lines"]
 

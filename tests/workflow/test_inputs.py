@@ -58,7 +58,7 @@ def test_is_counted_with_its_line(run, workdir, name):
     assert outcome.status == 0 and place in outcome.err
     data = report_of(workdir)["data"]
     assert (data | data["dropped"])[reason] == 1 and data["examples"][reason][0].endswith(place)
-    assert place in (workdir / "report.html").read_text(encoding="utf-8")
+    assert place.replace(":", "</bdi>, line ") in (workdir / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", REFUSED)

@@ -40,7 +40,7 @@ def _language(written: str) -> str:
 
 def _readable(path: str) -> str:
     if re.search("[\0\ud800-\udfff]", path):
-        raise ValueError("this path is not UTF-8 text; rename the file")
+        raise ValueError("this path is not UTF-8 text; rename the file, or use a UTF-8 locale")
     with suppress(OSError):
         if Path(column_of(path).file).is_fifo():
             raise ValueError("this is a pipe, and a run reads its files more than once; save the text in a file")
