@@ -20,6 +20,7 @@ from mtpipe.text.pairs import LINK_MASK, LINK_SHIFT, Pairs, read_links
 from mtpipe.text.pipeline import TextPipeline
 from mtpipe.text.vocabulary import decode, read_words
 from tests.stage_runner import run_stage
+from tests.workflow.test_inputs import SAME
 
 PARTS = ("pairs", "vocab", "links", "trees", "text")
 FILES = ("source", "target", "alignments", "trees", "supertags", "entities")
@@ -80,17 +81,7 @@ def places(artifact, reason):
     return [place.rpartition("/")[2] for place in artifact.summary["examples"][reason]]
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "decomposed-accents",
-        "odd-spaces",
-        "separators-inside-lines",
-        "trailing-blank-lines",
-        "treebank-style-trees",
-        "windows",
-    ],
-)
+@pytest.mark.parametrize("name", SAME)
 def test_samples_that_are_the_same_as_the_clean_one(sample, name):
     clean, other = sample("clean"), sample(name)
     assert digests(other) == digests(clean)
