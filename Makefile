@@ -7,6 +7,7 @@ BIN := $(VENV)/bin
 
 demo: install
 	$(BIN)/mtpipe demo
+	@echo "For the mtpipe command: source $(BIN)/activate"
 
 install: $(VENV)/.installed
 

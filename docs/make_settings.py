@@ -23,6 +23,7 @@ its default. A change reruns the stages under "Read by", and what follows them i
 
 `python docs/make_settings.py` writes this page from the declarations in `mtpipe/core/settings/`.
 """
+_FILE = get_args(InputFile)[1]  # the validator that marks a path
 _NAMES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 
@@ -33,7 +34,7 @@ def is_section(kind: Any) -> bool:
 
 def type_name(kind: Any) -> str:
     origin, inner = get_origin(kind), [one for one in get_args(kind) if one not in (NoneType, ...)]
-    if kind == InputFile:
+    if origin is Annotated and _FILE in inner:
         return "file"
     if origin is Literal:
         return ", ".join(f"`{choice}`" for choice in inner)
@@ -47,7 +48,6 @@ def type_name(kind: Any) -> str:
 
 
 def row(key: str, field: FieldInfo) -> list[str]:
-    is_file = get_args(InputFile)[1] in field.metadata
     bounds = [
         f"{sign} {getattr(one, name):,}"
         for one in field.metadata
@@ -61,7 +61,7 @@ def row(key: str, field: FieldInfo) -> list[str]:
         if field.default in (None, (), {})
         else f"`{json.dumps(field.default)}`"
     )
-    kind = ", ".join(["file" if is_file else type_name(field.annotation), *bounds])
+    kind = ", ".join(["file" if _FILE in field.metadata else type_name(field.annotation), *bounds])
     return [f"`{key}`", kind, default, (field.description or "").replace("|", r"\|")]
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,14 +11,13 @@ from typing import Any
 import tomli_w
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import digest_file, location, made, sizes_in, write_text
+from mtpipe.core.files import PathLike, digest_file, location, sizes_in, write_text
 from mtpipe.core.remote import RemotePath
 from mtpipe.core.settings.base import resolve
 from mtpipe.core.settings.loading import Experiment, Overrides, overridden, parse_overrides, read_toml, validated
 from mtpipe.core.settings.workflow import Settings
 from mtpipe.core.workdir import WorkDir
 from mtpipe.workflow.journal import locked
-from mtpipe.workflow.plan import PathLike
 from mtpipe.workflow.runner import run
 from mtpipe.workflow.status import Statuses, dry_run
 
@@ -40,10 +38,10 @@ def _given_set(option: str, files: Sequence[PathLike]) -> dict[str, Any]:
     return {"source": source, "references": references}
 
 
-def _save(workdir: Path, text: str) -> Path:
-    path = workdir / WORKFLOW
+def _save(path: Path, text: str) -> Path:
+    """A different file that is in the way may hold the user's edits, so it is kept."""
     if path.exists() and path.read_bytes() != text.encode():
-        kept = next(name for n in range(1, 10**6) if not (name := path.with_suffix(f".{n}.toml")).exists())
+        kept = next(name for n in range(1, 10**6) if not (name := path.with_suffix(f".{n}{path.suffix}")).exists())
         kept.write_bytes(path.read_bytes())
         log.warning("%s was different, and is kept as %s.", path, kept.name)
     write_text(path, text)
@@ -96,7 +94,7 @@ def write_workflow(
         if not settings.data.dev:
             with _writable(folder) as local:
                 _hold_out(document["data"], corpus, local, settings.data.encoding)
-        return _save(folder, tomli_w.dumps(document))
+        return _save(folder / WORKFLOW, tomli_w.dumps(document))
 
 
 def _hold_out(data: dict[str, Any], corpus: dict[str, str], folder: Path, encoding: str) -> None:
@@ -109,14 +107,13 @@ def _hold_out(data: dict[str, Any], corpus: dict[str, str], folder: Path, encodi
     files = hold_out(corpus["source"], corpus["target"], folder / "data", encoding)
     names = {name: path.relative_to(folder).as_posix() for name, path in files.items()}
     data["train"] = [{"source": names["train.source"], "target": names["train.target"]}]
-    for name in ("dev", "test"):
-        if f"{name}.source" in names:
-            data.setdefault(name, {"source": names[f"{name}.source"], "references": [names[f"{name}.target"]]})
+    held = [name for name in ("dev", "test") if f"{name}.source" in names and name not in data]
+    data |= {name: {"source": names[f"{name}.source"], "references": [names[f"{name}.target"]]} for name in held}
     if "dev" not in data:
         log.warning("The corpus is too small to hold a dev set out of, so the weights are not tuned. Give --dev.")
     else:
-        count = sum(1 for _ in read_lines(files["dev.source"], encoding))
-        log.info("With no --dev, %s pairs are held out of training for it, and as many for a test set.", f"{count:,}")
+        sizes = {name: sum(1 for _ in read_lines(files[f"{name}.source"], encoding)) for name in held}
+        log.info("Pairs held out of training: %s.", ", ".join(f"{size:,} for {name}" for name, size in sizes.items()))
 
 
 def train(
@@ -141,12 +138,12 @@ def train(
 def write_demo(workdir: PathLike) -> Path:
     """Copies the sample into WORKDIR/sample, with a workflow that can be edited."""
     folder = location(workdir)
-    with locked(WorkDir(folder)), _writable(folder) as local:
+    with locked(WorkDir(folder)):
         for file in _SAMPLE.iterdir():
             if file.name != WORKFLOW:
-                shutil.copyfile(file, made(local / "sample" / file.name))
+                _save(folder / "sample" / file.name, file.read_text(encoding="utf-8"))
         text = (_SAMPLE / WORKFLOW).read_text(encoding="utf-8")
-        return _save(folder, text.replace("[data]\n", '[data]\nroot = "sample"\n'))
+        return _save(folder / WORKFLOW, text.replace("[data]\n", '[data]\nroot = "sample"\n'))
 
 
 def demo(workdir: PathLike = DEMO_WORKDIR, **options: Any) -> dict[str, Any]:

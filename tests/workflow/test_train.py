@@ -68,3 +68,7 @@ def test_the_demo_can_be_run_again(folder, cli):
     assert cli("demo", "--dry-run").out.split()[:2] == ["prepare", "reuse"]
     assert cli("demo", "--until", "prepare").status == 0
     assert made(report_of(folder / "mtpipe-demo")) == set()
+    (folder / "mtpipe-demo/sample/dev.en").write_text("Mine.")
+    assert cli("demo", "--until", "prepare").status == 0
+    assert (folder / "mtpipe-demo/sample/dev.1.en").read_text() == "Mine."
+    assert cli("run", "mtpipe-demo", "--dry-run").out.split()[:2] == ["prepare", "reuse"]
