@@ -73,9 +73,11 @@ def test_a_large_file_is_read_again_only_after_a_change(model, tmp_path, monkeyp
     monkeypatch.setattr(checking, "_LARGE", 0)
     monkeypatch.setenv("MTPIPE_CACHE", str(tmp_path / "cache"))
     checking.check_export(model)
+    mtpipe.export(STORED / "work", "model", tmp_path / "new")
     with monkeypatch.context() as patch:
         patch.delattr(checking, "digest_file")
         checking.check_export(model)
+        checking.check_export(tmp_path / "new")
     DAMAGE["altered"](model / "lm.binary")
     with pytest.raises(ValueError, match=r"lm\.binary"):
         checking.check_export(model)

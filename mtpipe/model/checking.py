@@ -1,30 +1,48 @@
 """Whether a model's files are those that were written. Kernels trust their arrays, so a wrong byte could crash one."""
 
+import logging
 from contextlib import suppress
 from pathlib import Path
 
 from mtpipe.core.files import digest_file, digest_value, read_json, write_text
-from mtpipe.model.destination import MANIFEST
 
-_LARGE = 1 << 24  # bytes
+MANIFEST = "mtpipe-export.json"  # has the hash of each file of an exported folder
+_LARGE = 1 << 24  # bytes, from which a file's hash is kept
+_SLOW = 1 << 29  # and from which the user hears why they wait
+
+
+def _note_on(path: Path) -> Path | None:
+    """Where a large file's hash is kept, until the file system says that the file has changed."""
+    status = path.stat()
+    if status.st_size < _LARGE:
+        return None
+    from mtpipe.core.jit import cache_root  # slow to import
+
+    stamp = [str(path.resolve()), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    return cache_root() / "digests" / digest_value(stamp)
+
+
+def _keep(note: Path | None, digest: str) -> str:
+    if note:
+        with suppress(OSError):  # without a cache it is only slower
+            write_text(note, digest)
+    return digest
 
 
 def remembered_digest(path: Path) -> str:
-    """A large file is read again only when the file system says that it has changed."""
-    status = path.stat()
-    if status.st_size < _LARGE:
-        return digest_file(path)
-    from mtpipe.core.jit import cache_root  # slow to import
-
-    stamp = [str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-    known = cache_root() / "digests" / digest_value(stamp)
+    note = _note_on(path)
     with suppress(OSError):
-        if digest := known.read_text():
+        if note and (digest := note.read_text()):
             return digest
-    digest = digest_file(path)
-    with suppress(OSError):  # without a cache it is only slower
-        write_text(known, digest)
-    return digest
+    if path.stat().st_size > _SLOW:
+        logging.getLogger(__name__).info("Reading all of %s, for its hash. This happens once.", path)
+    return _keep(note, digest_file(path))
+
+
+def trust_export(folder: Path) -> None:
+    """For one that has just been written, so that its first use need not read it all."""
+    for name, digest in read_json(folder / MANIFEST)["files"].items():
+        _keep(_note_on(folder / name), digest)
 
 
 def check_export(folder: Path) -> None:

@@ -14,8 +14,8 @@ from typing import Any
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import digest_file, made, read_json, write_json
 from mtpipe.core.store import FORMAT
+from mtpipe.model.checking import MANIFEST, trust_export
 
-MANIFEST = "mtpipe-export.json"  # has the hash of each file of an exported folder
 _DRAFT = ".mtpipe-draft-"
 _OPEN_FILES = ("/dev", "/dev/fd")  # where /dev/stdout is, which may stand for a file that the shell appends to
 _OPENERS: dict[str, Callable[..., Any]] = {
@@ -58,23 +58,27 @@ def new_folder(output: Path) -> Iterator[Path]:
     earlier, home = _earlier_files(output), output.resolve()
     with _draft(home if home.exists() else home.parent, output) as draft:
         yield draft
-        names = _files_in(draft)
-        hashes = {name: digest_file(draft / name) for name in sorted(names)}
+        hashes = {name: digest_file(draft / name) for name in sorted(_files_in(draft))}
         write_json(draft / MANIFEST, {"format": FORMAT, "files": hashes})
-        if not home.exists():
+        if home.exists():
+            _replace(draft, output, hashes, earlier)
+        else:
             draft.rename(home)
-            return
-        for other in map(Path, sorted(_files_in(home) - earlier)):
-            if any(other.is_relative_to(name) or Path(name).is_relative_to(other) for name in names):
-                raise InputError(f"{output / other} is not from an export, and would be lost. Move it away.")
-        write_json(home / MANIFEST, {"format": FORMAT, "files": dict.fromkeys(sorted(earlier)) | hashes})
-        for name in earlier:  # all go first, so that a crash cannot leave a mixture of two models
-            (home / name).unlink()
-        for folder in sorted({(home / name).parent for name in earlier} - {home}, reverse=True):
-            if not any(folder.iterdir()):
-                folder.rmdir()
-        for name in [*sorted(names), MANIFEST]:
-            (draft / name).replace(made(home / name))
+    trust_export(home)
+
+
+def _replace(draft: Path, home: Path, hashes: dict[str, str], earlier: set[str]) -> None:
+    for other in map(Path, sorted(_files_in(home) - earlier)):
+        if any(other.is_relative_to(name) or Path(name).is_relative_to(other) for name in hashes):
+            raise InputError(f"{home / other} is not from an export, and would be lost. Move it away.")
+    write_json(home / MANIFEST, {"format": FORMAT, "files": dict.fromkeys(sorted(earlier)) | hashes})
+    for name in earlier:  # all go first, so that a crash cannot leave a mixture of two models
+        (home / name).unlink()
+    for folder in sorted({(home / name).parent for name in earlier} - {home}, reverse=True):
+        if not any(folder.iterdir()):
+            folder.rmdir()
+    for name in [*hashes, MANIFEST]:
+        (draft / name).replace(made(home / name))
 
 
 def _files_in(folder: Path) -> set[str]:

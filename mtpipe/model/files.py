@@ -10,8 +10,7 @@ from mtpipe.core.errors import InputError
 from mtpipe.core.files import read_json
 from mtpipe.core.store import Artifact, check_format
 from mtpipe.core.workdir import System, WorkDir
-from mtpipe.model.checking import check_export
-from mtpipe.model.destination import MANIFEST
+from mtpipe.model.checking import MANIFEST, check_export
 
 HEADER = "model.json"
 COMBINATION = "combination.json"  # in the folder of several systems that translate as one
