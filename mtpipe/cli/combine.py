@@ -1,20 +1,16 @@
 """The `combine` command."""
 
-from typing import Annotated
-
-from cyclopts import Parameter
-
-from mtpipe.cli.run import Files
+from mtpipe.cli.arguments import Files, Language, Output, Place
 
 
 def combine(
-    *systems: str,
-    output: Annotated[str, Parameter(alias="-o")],
+    *systems: Place,
+    output: Output,
     dev: Files = None,
     test: Files = None,
     test_nbest: Files = None,
     nbest: int = 50,
-    target_lang: str = "en",
+    target_lang: Language = "en",
     workers: int = 1,
 ) -> None:
     """Make one model of several systems, which chooses among their translations by consensus.

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 import pyarrow as pa
 
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import location, made, write_json
+from mtpipe.core.files import PathLike, location, made, write_json
 from mtpipe.core.settings.decode import Decode
 from mtpipe.core.store import FORMAT, MANIFEST
 from mtpipe.core.workdir import RECORD, System
@@ -46,7 +46,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-PathLike = str | os.PathLike[str]
 What = Literal["model", "grammar", "reordering", "alignments", "trees", "lm", "weights"]
 _TAKEN_BY = {
     "--format": ("model", "grammar", "reordering", "lm", "weights"),
@@ -130,8 +129,8 @@ def _check_output(system: System, output: Path, filter: PathLike | None) -> None
     place, workdir = output.resolve(), system.workdir.path.resolve()
     if place == workdir / RECORD or place.is_relative_to(workdir / "artifacts"):
         raise InputError(f"{output} belongs to the work directory. Choose another place.")
-    recipes = [stage["recipe"] for stage in system.record["stages"].values()]
-    inputs = [name.removeprefix("file ") for recipe in recipes for name in recipe if name.startswith("file ")]
+    named = [name for stage in system.record["stages"].values() for name in stage["recipe"]]
+    inputs = [system.workdir.located(name.removeprefix("file ")) for name in named if name.startswith("file ")]
     inputs += [system.workdir.record()["workflow"], *([os.fspath(filter)] if filter else [])]
     if any(Path(name).resolve() == place for name in inputs):
         raise InputError(f"{output} is one of the inputs, and would be lost. Choose another name.")

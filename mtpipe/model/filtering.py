@@ -13,7 +13,7 @@ from mtpipe.model.lattices import token_lattices
 from mtpipe.text.graphs import WordGraph
 from mtpipe.text.pipeline import TextPipeline
 from mtpipe.text.plf import is_plf, read_plf
-from mtpipe.text.reading import read_lines
+from mtpipe.text.reading import read_sentences
 from mtpipe.text.tokens import lengths_of
 from mtpipe.text.vocabulary import encode
 
@@ -26,7 +26,7 @@ class Filter(NamedTuple):
 
     @staticmethod
     def read(path: str, encoding: str, text: TextPipeline, search: Search) -> "Filter":
-        lines = list(read_lines(path, encoding))
+        lines = list(read_sentences(path, encoding))
         if not is_plf(path):
             words = text.source_tokens(lines)
             offsets = offsets_of(lengths_of(words))

@@ -9,10 +9,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-import pyarrow.parquet as pq
-
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import write_json
+from mtpipe.core.files import read_table, write_json
 from mtpipe.core.settings.loading import MAIN, SEED_MARK
 from mtpipe.core.workdir import System, WorkDir
 from mtpipe.model.combination import as_translations, fingerprint, lists_of
@@ -21,10 +19,9 @@ from mtpipe.model.nbest import Scored, read_nbest
 from mtpipe.model.output import in_blocks
 from mtpipe.model.translator import Translation, Translator
 from mtpipe.text.graphs import WordGraph
-from mtpipe.text.parallel import read_parallel
+from mtpipe.text.parallel import read_test_set
 from mtpipe.text.pipeline import TextOptions, TextPipeline
 from mtpipe.text.plf import is_plf, read_plf
-from mtpipe.text.reading import read_lines
 
 _BLOCK = 32  # lines
 
@@ -37,10 +34,9 @@ class HeldOut(NamedTuple):
 
 
 def read_set(paths: list[str], name: str) -> HeldOut:
-    batches = read_parallel(paths, list(map(read_lines, paths)))
-    rows = [row for batch in batches for row in zip(*batch, strict=True)]
-    if len(paths) < 2 or not rows:
-        raise InputError(f"--{name} takes a source file and one or more files of references, with sentences in them.")
+    if len(paths) < 2:
+        raise InputError(f"--{name} takes a source file and one or more files of references.")
+    rows = read_test_set(paths[0], paths[1:])
     texts = [row[0] for row in rows]
     graphs = list(read_plf(texts, paths[0])) if is_plf(paths[0]) else []
     texts = [" ".join(graph.best_words()) for graph in graphs] or texts
@@ -50,7 +46,7 @@ def read_set(paths: list[str], name: str) -> HeldOut:
 def own_set(system: System | None, name: str) -> HeldOut | None:
     if not system or not (path := system.artifact("prepare").path / name / "set.parquet").exists():
         return None
-    columns = pq.ParquetFile(path).read().to_pydict()
+    columns = read_table(path).to_pydict()
     return HeldOut(name, columns["source"], columns["references"], list(read_plf(columns.get("lattice", ()), path)))
 
 

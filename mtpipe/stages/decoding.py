@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pyarrow.parquet as pq
 
+from mtpipe.core.files import read_table
 from mtpipe.core.settings.decode import Search
 from mtpipe.model.files import ModelFiles
 from mtpipe.model.loaded import Line, LoadedModel
@@ -46,7 +47,7 @@ class Shard(NamedTuple):
     size: int
 
     def read(self, column: str) -> list[Any]:
-        return list(pq.ParquetFile(self.path).read([column])[0].slice(self.start, self.size).to_pylist())
+        return list(read_table(self.path, [column])[0].slice(self.start, self.size).to_pylist())
 
     def inputs(self) -> list[Line]:
         """What is to be translated."""

@@ -22,7 +22,7 @@ from mtpipe.model.loaded import Batch, LoadedModel
 from mtpipe.model.weights import complete_weights
 from mtpipe.stages.decoding import Model, Shard, model_of, opened, shards_of
 from mtpipe.stages.job import Job, Summary
-from mtpipe.text.tokens import lengths_of
+from mtpipe.text.tokens import as_lists, lengths_of
 from mtpipe.tune import optimise
 from mtpipe.tune.pool import Pool
 
@@ -87,7 +87,7 @@ class _References(NamedTuple):
 def _encoded(shard: Shard, model: Model) -> tuple[Batch, _References]:
     """What no weight changes, which a worker keeps from round to round."""
     loaded, references = opened(model), shard.read("references")
-    tokens = loaded.text.target_tokens([line for lines in references for line in lines])
+    tokens = loaded.text.reference_tokens([line for lines in references for line in lines])
     first = offsets_of(np.array([len(lines) for lines in references]))
     return loaded.encode(shard.inputs()), _References(tokens, first)
 
@@ -112,17 +112,16 @@ def _decode(out: Path, shard: Shard, model: Model, now: Round) -> list[float]:
 def _statistics(lists: list[Hypotheses], references: _References, model: LoadedModel, batch: Batch, now: Round) -> F32:
     """BLEU's statistics, with the words of the hypotheses and of the references numbered afresh."""
     ids = pa.array(np.concatenate([found.words.values for found in lists])).dictionary_encode()
-    expected = references.tokens
     used = pa.array(model.spell(ids.dictionary.to_pylist(), batch), pa.string())
-    words = pa.concat_arrays([used, expected.flatten().cast(pa.string())])
-    numbers = to_numpy(
-        (pc.utf8_lower(words) if now.settings.lowercase else words).dictionary_encode().indices, np.int32
-    )
-    lengths = np.concatenate([found.words.lengths() for found in lists])
+    offsets = offsets_of(np.concatenate([found.words.lengths() for found in lists]))
+    written, expected = model.text.as_read(as_lists(offsets, used.take(ids.indices))), references.tokens
+    words = pa.concat_arrays([some.flatten().cast(pa.string()) for some in (written, expected)]).dictionary_encode()
+    same = (pc.utf8_lower(words.dictionary) if now.settings.lowercase else words.dictionary).dictionary_encode()
+    numbers, count = to_numpy(same.indices.take(words.indices), np.int32), len(written.flatten())
     return sentence_statistics(
-        Ragged(offsets_of(lengths), numbers[to_numpy(ids.indices, np.int32)]),
+        Ragged(offsets_of(lengths_of(written)), numbers[:count]),
         np.repeat(np.arange(len(lists), dtype=np.int32), [len(found.score) for found in lists]),
-        Ragged(offsets_of(lengths_of(expected)), numbers[len(used) :]),
+        Ragged(offsets_of(lengths_of(expected)), numbers[count:]),
         references.first,
         now.brevity,
     )

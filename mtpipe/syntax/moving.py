@@ -25,7 +25,7 @@ def moved_trees(trees: Trees, move: Move) -> Trees:
     nodes, tree = trees.nodes, rows_of(trees.nodes.offsets)
     first = move.offsets[tree]
     start, end = first + nodes.start, first + nodes.end
-    parent = np.where(nodes.parent < 0, -1, nodes.offsets[tree] + nodes.parent)
+    parent = nodes.parents()
     tags = np.flatnonzero(layout(nodes).is_tag)
     tag_at = np.full(move.offsets[-1], -1)
     tag_at[start[tags]] = tags

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mtpipe.core.arrays import Bools, offsets_of
-from mtpipe.core.files import made, read_json, write_json
+from mtpipe.core.files import made, read_json, read_table, write_json
 from mtpipe.text.case import first_words, recase
 from mtpipe.text.detokenize import detokenize
-from mtpipe.text.speech import marks_first, marks_last
+from mtpipe.text.speech import Move, marks_first, marks_last
 from mtpipe.text.tokens import Lines, Tokenizer, as_lists, lengths_of
 from mtpipe.text.truecaser import Truecaser
 
@@ -57,7 +57,7 @@ class TextPipeline:
     def load(folder: Path) -> "TextPipeline":
         options = TextOptions(**read_json(folder / _OPTIONS))
         sides = [side for side in SIDES if options.casing(side) == "smart"]
-        forms = {side: pq.ParquetFile(folder / f"{side}.parquet").read(use_threads=False) for side in sides}
+        forms = {side: read_table(folder / f"{side}.parquet") for side in sides}
         return TextPipeline(options, forms, Truecaser.load(folder))
 
     def save_options(self, folder: Path) -> None:
@@ -72,15 +72,24 @@ class TextPipeline:
         return self._tokens(lines, "source")
 
     def target_tokens(self, lines: Lines) -> pa.ListArray:
-        """The same for the target side: references, for one."""
+        """The same for the target side."""
         return self._tokens(lines, "target")
+
+    def reference_tokens(self, lines: Lines) -> pa.ListArray:
+        """The same, in the order in which they were written."""
+        tokens = self.target_tokens(lines)
+        return Move.back(tokens).tokens(tokens) if self.options.speech else tokens
+
+    def as_read(self, translations: pa.ListArray) -> pa.ListArray:
+        """The decoder's tokens, in the order in which the user reads them."""
+        return marks_last(translations) if self.options.speech else translations
 
     def output(self, sentences: Sequence[Sequence[str]]) -> list[str]:
         """Translations as the user reads them."""
         if self.truecaser or self.options.speech:
             lists = pa.array(sentences, pa.list_(pa.string()))
             lists = self.truecaser.restore(lists) if self.truecaser else lists
-            sentences = (marks_last(lists) if self.options.speech else lists).to_pylist()
+            sentences = self.as_read(lists).to_pylist()
         if self.options.tokenized:
             return [" ".join(sentence) for sentence in sentences]
         capitalize = self.options.case == "smart" or self.truecaser is not None

@@ -19,7 +19,9 @@ EMPTY = "*EPS*"
 _EXAMPLE = "((('el',-0.1,1),('la',-2.4,1),),(('casa',0,1),),)"
 _NUMBER = r"[-+]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?+[0-9]++)?+"
 _WORD = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ARC = re.compile(rf"\(\s*+({_WORD})\s*+,((?:\s*+{_NUMBER}\s*+,(?!\s*+\)))++)\s*+([-+]?[0-9]{{1,15}})\s*+(?:,\s*+)?\)")
+_ARC = re.compile(
+    rf"\(\s*+({_WORD})\s*+,((?:\s*+{_NUMBER}\s*+,(?!\s*+\)))++)\s*+([-+]?[0-9]{{1,15}})\s*+(?:,\s*+)?\)", re.ASCII
+)
 _DEAD_END = "leads to a node that no arc leaves. List no final node, and no dead ends"
 _MARK = "\0"  # stands for an arc
 _NODE = rf"\((?:{_MARK}(?:,{_MARK})*+,?)?\)"
@@ -30,7 +32,7 @@ _ESCAPE = re.compile(r"\\(.)")
 
 def is_plf(path: object) -> bool:
     """By its name."""
-    return bool(re.search(r"\.plf(?:\.(?:gz|bz2|xz))?$", str(path), re.IGNORECASE))
+    return bool(re.search(r"\.plf(?:\.(?:gz|bz2|xz|zip))?$", str(path), re.IGNORECASE))
 
 
 def read_plf(lines: Iterable[str], name: object, first_line: int = 1) -> Iterator[WordGraph]:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mtpipe.core.arrays import I64, offsets_of, one_chunk, rows_of, to_numpy
-from mtpipe.core.files import made
+from mtpipe.core.files import made, read_table
 from mtpipe.text.case import first_words, ranked_forms
 from mtpipe.text.tokens import as_lists, lengths_of
 
@@ -53,7 +53,7 @@ class Truecaser:
         """None for a model that came with no text to learn from."""
         if not any((folder / name).exists() for name in _FILES):
             return None
-        return Truecaser(*(pq.ParquetFile(folder / name).read(use_threads=False) for name in _FILES))
+        return Truecaser(*(read_table(folder / name) for name in _FILES))
 
     def save(self, folder: Path) -> None:
         for name, table in zip(_FILES, self._tables, strict=True):

@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mtpipe.core.arrays import Bools, to_numpy
+from mtpipe.core.files import read_table
 from mtpipe.grammar.packed import ROOT, Grammar
 from mtpipe.unknown.features import WEIGHTS, Offer
 from mtpipe.unknown.known import Known
-from mtpipe.unknown.learning import EDITS, LETTERS, WORDS, read_table
+from mtpipe.unknown.learning import EDITS, LETTERS, WORDS
 from mtpipe.unknown.mining import LENGTHS
 from mtpipe.unknown.relatives import Relatives
 from mtpipe.unknown.scripts import Scripts, are_latin, has_logograms, is_left_alone, is_spelt

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from mtpipe.core.arrays import F64
 from mtpipe.core.errors import InputError
-from mtpipe.core.files import write_json, write_text
+from mtpipe.core.files import PathLike, write_json, write_text
 from mtpipe.core.settings.evaluate import Brevity, Evaluate
 from mtpipe.core.settings.tune import Tune
 from mtpipe.core.store import FORMAT
@@ -29,7 +29,6 @@ from mtpipe.text.tokens import Tokenizer
 from mtpipe.tune import optimise
 from mtpipe.tune.pool import Pool
 
-PathLike = str | os.PathLike[str]
 MOST_NBEST = 2000
 _SHARPNESS = 1.0  # the standard deviation of the log probabilities in a mean list
 

@@ -51,7 +51,7 @@ def _translate(call: _Call, block: tuple[list[Any], list[Glossary | None]]) -> l
 def on_cluster(
     translator: Translator, format: Format, n: int, blocks: Iterable[list[Any]], where: Any
 ) -> Generator[list[str], None, None]:
-    """Lattices in the blocks are read already."""
+    """Lattices in the blocks are read already. An empty block stays empty, for `in_parallel`."""
     members, folder = [translator], None
     if isinstance(translator, Combination):
         members, folder = translator.translators, translator.folder
@@ -60,8 +60,9 @@ def on_cluster(
         for one in members
     ]
     work = partial(_translate, _Call(uuid.uuid4().hex, systems, folder, format, n))
-    with_terms = (
-        (lines, [one.glossary.for_lines(lines) if one.glossary else None for one in members]) for lines in blocks
+    with_terms: Iterable[Any] = (
+        lines and (lines, [one.glossary.for_lines(lines) if one.glossary else None for one in members])
+        for lines in blocks
     )
     with connect(where) as client, client.get_executor(pure=False) as executor:
         yield from in_parallel(work, with_terms, executor, _WINDOW)

@@ -1,4 +1,3 @@
-import json
 import random
 
 import pytest
@@ -71,9 +70,9 @@ def test_a_number_reaches_the_decoder_with_the_scores_of_its_arcs(kind, tmp_path
 
 
 def test_a_model_that_never_saw_them_translates_numbers_in_text_and_in_lattices(project):
+    options = project / "work/latest/prepare/text/text.json"
+    options.write_text(options.read_text().replace('"tr"', '"zh"'))
     mtpipe.export(project / "work", "model", model := project / "model")
-    options = model / "text" / "text.json"
-    options.write_text(json.dumps(json.loads(options.read_text()) | {"source": "zh"}))
     lines, expected = ["三千四百五十六", "三点十五分", "百分之三点五", "४२"], ["3456", "3:15", "3.5", "42"]
     for overrides in ([], ["decode.segmentations=true"]):
         found = mtpipe.Translator.load(model, overrides).translate(lines)

@@ -30,7 +30,8 @@ class Weights(NamedTuple):
         return Weights(lm, lm_unknown, glue, copy, word, rules, phrases)
 
     def by_name(self) -> dict[str, float]:
-        return self.rules | self.phrases | dict(zip(BUILT_IN, self[: len(BUILT_IN)], strict=True))
+        built_in = self.lm, self.lm_unknown, self.glue, self.copy, self.word
+        return self.rules | self.phrases | dict(zip(BUILT_IN, built_in, strict=True))
 
     @property
     def boundary_score(self) -> float:
