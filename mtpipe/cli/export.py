@@ -20,7 +20,7 @@ def export(
     Parameters
     ----------
     workdir
-        WORKDIR or WORKDIR:VARIANT.
+        WORKDIR or WORKDIR:VARIANT; for a model, also a combination.
     what
         A model is a folder that `translate` takes. Alignments and trees have a line for each input pair. A
         phrase-based system's grammar and reordering are Moses' two tables.
