@@ -7,14 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from mtpipe.cli.arguments import (
-    Cluster,
-    Count,
-    Encoding,
-    Flag,
-    Place,
-    Positive,
-)
+from mtpipe.cli.arguments import Cluster, Count, Encoding, Flag, Place, Positive
 
 if TYPE_CHECKING:
     from mtpipe.automata import Automaton, Grammar, Transducer

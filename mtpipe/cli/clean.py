@@ -2,10 +2,7 @@
 
 import logging
 
-from mtpipe.cli.arguments import (
-    Flag,
-    Place,
-)
+from mtpipe.cli.arguments import Flag, Place
 
 
 def clean(workdir: Place, /, *, remove: Flag = False) -> None:

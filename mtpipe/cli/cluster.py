@@ -4,11 +4,7 @@ import logging
 
 from cyclopts import App
 
-from mtpipe.cli.arguments import (
-    Cluster,
-    Flag,
-    Place,
-)
+from mtpipe.cli.arguments import Cluster, Flag, Place
 
 app = App(name="cluster", help="Check a cluster, show a profile, or change a run's number of workers.")
 

@@ -2,11 +2,7 @@
 
 from json import dumps
 
-from mtpipe.cli.arguments import (
-    Cluster,
-    Flag,
-    Place,
-)
+from mtpipe.cli.arguments import Cluster, Flag, Place
 
 
 def compare(

@@ -5,9 +5,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from mtpipe.cli.arguments import (
-    Place,
-)
+from mtpipe.cli.arguments import Place
 
 app = App(name="data", help="List and download the public corpora that workflows can name.")
 

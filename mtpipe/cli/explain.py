@@ -7,14 +7,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from mtpipe.cli.arguments import (
-    Count,
-    Flag,
-    Overrides,
-    Place,
-    Positive,
-    Text,
-)
+from mtpipe.cli.arguments import Count, Flag, Overrides, Place, Positive, Text
 from mtpipe.core.errors import InputError
 
 app = App(name="explain")

@@ -6,13 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from mtpipe.cli.arguments import (
-    Encoding,
-    Flag,
-    Language,
-    Place,
-    Positive,
-)
+from mtpipe.cli.arguments import Encoding, Flag, Language, Place, Positive
 
 
 def parse(

@@ -4,12 +4,7 @@ import logging
 from itertools import islice
 from json import dumps
 
-from mtpipe.cli.arguments import (
-    Count,
-    Flag,
-    Place,
-    Text,
-)
+from mtpipe.cli.arguments import Count, Flag, Place, Text
 
 _SHOWN = {
     "given_source": "p|source",

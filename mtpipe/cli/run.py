@@ -10,16 +10,7 @@ from typing import Any
 
 from cyclopts import Parameter
 
-from mtpipe.cli.arguments import (
-    Cluster,
-    Files,
-    Flag,
-    Language,
-    Overrides,
-    Place,
-    Stage,
-    Stages,
-)
+from mtpipe.cli.arguments import Cluster, Files, Flag, Language, Overrides, Place, Stage, Stages
 from mtpipe.cli.status import print_statuses
 
 

@@ -5,12 +5,7 @@ from typing import Literal
 
 from cyclopts import App
 
-from mtpipe.cli.arguments import (
-    Encoding,
-    Flag,
-    Language,
-    Place,
-)
+from mtpipe.cli.arguments import Encoding, Flag, Language, Place
 from mtpipe.core.settings.evaluate import Brevity, Evaluate
 
 app = App(name="score", help="Score translations with BLEU, chrF and TER, or word alignments or rules.")

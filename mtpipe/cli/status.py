@@ -4,10 +4,7 @@ from dataclasses import asdict
 from json import dumps
 from typing import TYPE_CHECKING
 
-from mtpipe.cli.arguments import (
-    Flag,
-    Place,
-)
+from mtpipe.cli.arguments import Flag, Place
 
 if TYPE_CHECKING:
     from mtpipe.workflow.status import Statuses

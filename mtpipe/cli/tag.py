@@ -7,14 +7,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from mtpipe.cli.arguments import (
-    Count,
-    Encoding,
-    Language,
-    Overrides,
-    Place,
-    Positive,
-)
+from mtpipe.cli.arguments import Count, Encoding, Language, Overrides, Place, Positive
 
 
 def tag(

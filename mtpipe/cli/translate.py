@@ -10,13 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from mtpipe.cli.arguments import (
-    Cluster,
-    Encoding,
-    Overrides,
-    Place,
-    Positive,
-)
+from mtpipe.cli.arguments import Cluster, Encoding, Overrides, Place, Positive
 from mtpipe.core.errors import InputError
 
 _BLOCK = 32  # lines
