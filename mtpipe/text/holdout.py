@@ -1,6 +1,6 @@
 """Dev and test sets for a user who has only training text."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -24,14 +24,16 @@ _SETS = ("dev", "test")
 _TOKENIZER = Tokenizer("ur")  # its normalisation is the widest, so what is one sentence in any language is one here
 
 
-def hold_out(source: str, target: str, folder: Path, encoding: str = "utf-8") -> dict[str, Path]:
-    """Writes train, dev and test .source and .target, in the same encoding, and returns their paths by those names.
+def hold_out(
+    source: str, target: str, folder: Path, encoding: str = "utf-8", sets: Collection[str] = _SETS
+) -> dict[str, Path]:
+    """Writes train and these sets, as .source and .target, in the same encoding, and returns their paths by name.
 
     The sets take the source sentences with the least hashes. Every copy of such a sentence leaves training, where
     HELD_OUT keeps its line, so line numbers there are still the user's. A tiny corpus gives only the training files.
     """
     paths = [source, target]
-    waiting = _choose(paths, encoding)
+    waiting = {digest: name for digest, name in _choose(paths, encoding).items() if name in sets}
     chosen = np.fromiter(waiting, np.uint64)
     written = {
         f"{name}.{side}": folder / f"{name}.{side}"

@@ -104,10 +104,11 @@ def _hold_out(data: dict[str, Any], corpus: dict[str, str], folder: Path, encodi
 
     if data["train"] != [corpus]:
         raise InputError("With --set data.train, give --dev too: only SOURCE and TARGET can be held out from.")
-    files = hold_out(corpus["source"], corpus["target"], folder / "data", encoding)
+    wanted = [name for name in ("dev", "test") if name not in data]
+    files = hold_out(corpus["source"], corpus["target"], folder / "data", encoding, wanted)
     names = {name: path.relative_to(folder).as_posix() for name, path in files.items()}
     data["train"] = [{"source": names["train.source"], "target": names["train.target"]}]
-    held = [name for name in ("dev", "test") if f"{name}.source" in names and name not in data]
+    held = [name for name in wanted if f"{name}.source" in names]
     data |= {name: {"source": names[f"{name}.source"], "references": [names[f"{name}.target"]]} for name in held}
     if "dev" not in data:
         log.warning("The corpus is too small to hold a dev set out of, so the weights are not tuned. Give --dev.")

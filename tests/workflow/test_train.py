@@ -72,3 +72,10 @@ def test_the_demo_can_be_run_again(folder, cli):
     assert cli("demo", "--until", "prepare").status == 0
     assert (folder / "mtpipe-demo/sample/dev.1.en").read_text() == "Mine."
     assert cli("run", "mtpipe-demo", "--dry-run").out.split()[:2] == ["prepare", "reuse"]
+
+
+def test_a_given_test_set_leaves_training_its_pairs(folder, cli):
+    sets = "--test", "test.tr", "test.en"
+    outcome = cli("train", "train.tr", "train.en", "--source-lang=tr", "--workdir=given", *sets, "--until=prepare")
+    assert "held out of training: 8 for dev." in outcome.err
+    assert report_of(folder / "given")["data"]["pairs_kept"] == 152
