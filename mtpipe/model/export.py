@@ -14,7 +14,7 @@ import pyarrow as pa
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import PathLike, location, made, write_json
 from mtpipe.core.settings.decode import Decode
-from mtpipe.core.store import FORMAT, MANIFEST
+from mtpipe.core.store import FORMAT, MANIFEST, SCRATCH
 from mtpipe.core.workdir import RECORD, System
 from mtpipe.grammar.formats.columns import as_bytes, link_text
 from mtpipe.grammar.formats.exported import named_lines, rule_features
@@ -22,7 +22,7 @@ from mtpipe.grammar.formats.moses_phrase import phrase_lines, reordering_lines
 from mtpipe.grammar.formats.spelling import Toolkit
 from mtpipe.grammar.formats.writing import RuleWriter
 from mtpipe.model import export_corpus
-from mtpipe.model.destination import MANIFEST as EXPORT_MANIFEST
+from mtpipe.model.checking import MANIFEST as EXPORT_MANIFEST
 from mtpipe.model.destination import new_folder, write_file
 from mtpipe.model.export_peer import ARPA, TOOLKITS, export_model, is_phrase_based, shared_weights, writer_for
 from mtpipe.model.files import (
@@ -162,9 +162,11 @@ def _copy_model(model: StoredModel, folder: Path, with_rules: bool = True) -> No
     if (further := model.files.lm.with_name(MORE)).is_dir():
         shutil.copytree(further, copy.lm.with_name(MORE))
     for part in model.files.grammar.iterdir():
+        if part.name in (MANIFEST, SCRATCH):  # an object store lists an emptied folder
+            continue
         if part.is_dir():  # what was learnt besides the rules
             shutil.copytree(part, copy.grammar / part.name)
-        elif with_rules and part.name != MANIFEST:
+        elif with_rules:
             shutil.copyfile(part, made(copy.grammar / part.name))
     write_json(folder / HEADER, {"format": FORMAT, "weights": model.weights, "decode": model.decode})
 

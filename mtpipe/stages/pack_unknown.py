@@ -37,17 +37,20 @@ _LETTER_SYSTEM = {  # a grammar without gaps, so that letters keep their order
 
 def learners(job: Job) -> list[Callable[[Path], Summary]]:
     """Counts the corpus, and returns the tasks that learn from the counts."""
-    if "align" not in job.inputs or not job.call(_has_other_scripts, job.inputs["prepare/vocab"]):
+    settings = job.settings.unknown
+    if "align" not in job.inputs:
+        return []
+    spells = settings.transliterate and job.call(_has_other_scripts, job.inputs["prepare/vocab"])
+    if not (spells or settings.relatives):
         return []
     pairs = [(shard, job.inputs["align"] / shard.name) for shard in shards_in(job.inputs["prepare/pairs"])]
     shards = [*pairs, *((shard, None) for shard in shards_in(job.inputs["prepare/mono"]))]
     batches = [shards[at : at + _SHARDS_PER_TASK] for at in range(0, len(shards), _SHARDS_PER_TASK)]
     job.map(_count_words, enumerate(batches))
     job.call(_add_up, job.output / SCRATCH, job.inputs["prepare/vocab"], job.inputs["prepare/mono"])
-    settings = job.settings.unknown
     paths = {"folder": job.output / FOLDER, "vocabulary": job.inputs["prepare/vocab"] / "source.parquet"}
     tasks: list[Callable[[Path], Summary]] = [partial(_learn_edits, **paths)] if settings.relatives else []
-    return [partial(_learn_letters, **paths, least=settings.min_names), *tasks] if settings.transliterate else tasks
+    return [partial(_learn_letters, **paths, least=settings.min_names), *tasks] if spells else tasks
 
 
 def _has_other_scripts(out: Path, vocab: Path) -> bool:

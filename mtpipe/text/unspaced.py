@@ -13,6 +13,9 @@ LANGUAGES = ("zh", "ja", "yue", "cmn", "zho", "jpn")
 _JAPANESE = ("ja", "jpn")
 _LETTER = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]"
 _UNIT = r"\p{Han}|\p{Hiragana}|[\p{Katakana}ー]+"  # a run of katakana is mostly one borrowed word
+NUMERAL = "[零〇一二两兩三四五六七八九十百千万萬亿億]"
+# jieba would join these to the word that follows, and no number could be read from that.
+_NUMBER = rf"(?:第|百分之)?{NUMERAL}+(?:[点點](?:{NUMERAL}+[分刻]?|半)|{NUMERAL})"
 _LETTERS_PER_SPACE = 6  # a line with spaces more often than this is cut into words already
 
 
@@ -41,5 +44,10 @@ def _jieba() -> Callable[[str], str]:
     cutter.FREQ, cutter.total = cutter.gen_pfdict(cutter.get_dict_file())
     cutter.initialized = True
     cut: Callable[[str], Iterator[str]] = cutter.cut
-    han = regex.compile(r"\p{Han}+")
-    return lambda line: han.sub(lambda run: f" {' '.join(cut(run[0]))} ", line)
+    han, number = regex.compile(r"\p{Han}+"), regex.compile(_NUMBER)
+
+    def spaced(line: str) -> str:
+        line = number.sub(lambda run: f" {' '.join(run[0])} ", line)
+        return han.sub(lambda run: f" {' '.join(cut(run[0]))} ", line)
+
+    return spaced

@@ -21,7 +21,7 @@ WEIGHTS = {
     "relative_given_source": 0.6,  # the known word's lexical probabilities
     "relative_given_target": 0.4,
     "split": -7.0,  # the offer translates known words that were run together
-    "romanized": -6.0,
+    "romanized": -6.0,  # the offer is the word itself, in letters that the target has
     "dropped": -10.0,
 }
 NUMBER_WEIGHTS = {

@@ -19,7 +19,7 @@ from mtpipe.core.hashing import EMPTY
 from mtpipe.grammar.lexicon import Lexicon, words_of
 from mtpipe.unknown.edits import learn_edits
 from mtpipe.unknown.mining import LENGTHS, letters_of, transliteration_odds
-from mtpipe.unknown.scripts import are_latin, are_spelt
+from mtpipe.unknown.scripts import are_latin, are_spelt, is_mainly_latin
 
 WORDS, TRANSLATIONS, EDITS, LETTERS = "words.parquet", "translations.parquet", "edits.parquet", "letters"
 _TRANSLATIONS = 6  # for each source word
@@ -41,7 +41,8 @@ def write_translations(folder: Path, lexicon: Lexicon, source_words: pa.Array, t
     given_source, given_target = lexicon.probabilities[slots].T
     rows = np.lexsort((target, -given_source, source))  # ties go to the commoner target
     is_word = to_numpy(pc.match_substring_regex(target_words, r"[\pL\pN]"), None)
-    wanted = np.append(~are_latin(source_words), False)[source] & np.append(is_word, False)[target]  # -1 is no link
+    is_own = ~are_latin(source_words) | is_mainly_latin(source_words)
+    wanted = np.append(is_own, False)[source] & np.append(is_word, False)[target]  # -1 is no link
     rows = rows[wanted[rows]]
     rows = rows[np.arange(len(rows)) - np.searchsorted(source[rows], source[rows]) < _TRANSLATIONS]
     targets = target_words.take(target[rows])

@@ -12,6 +12,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from mtpipe.text.graphs import WordGraph
+from mtpipe.text.unspaced import NUMERAL
 from mtpipe.unknown.features import Offer
 from mtpipe.unknown.numerals import cardinals, ordinals, times
 
@@ -21,7 +22,7 @@ _VARIANTS = str.maketrans("〇兩萬億點鐘樣幾數", "零两万亿点钟样�
 _DIGITS = str.maketrans("零一二三四五六七八九", "0123456789")
 _SCALES = {"": 1, "百": 100, "千": 10**3, "万": 10**4, "十万": 10**5, "百万": 10**6, "千万": 10**7, "亿": 10**8}
 _SCALES |= {"十亿": 10**9, "万亿": 10**12}
-_NUMERAL = re.compile(r"[零〇一二两兩三四五六七八九十百千万萬亿億\d]")
+_NUMERAL = re.compile(rf"{NUMERAL}|\d")
 _RUN = r"(?:[零一二两三四五六七八九十百千万亿]|\d+(?:,\d{3})*(?:\.\d+)?)+"
 _EXPRESSION = re.compile(
     rf"(?P<prefix>第|百分之)?(?P<whole>{_RUN})"

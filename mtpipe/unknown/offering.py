@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -33,8 +33,16 @@ class Offering:
     """Threads can share one. `folder` may be missing, and its parts are opened when they are first needed."""
 
     def __init__(
-        self, folder: Path, vocabulary: Path, source_ids: Mapping[str, int], target_words: pa.Array, grammar: Grammar
+        self,
+        folder: Path,
+        vocabulary: Path,
+        source_ids: Mapping[str, int],
+        target_words: pa.Array,
+        grammar: Grammar,
+        caseless: bool = False,
     ) -> None:
+        """A `caseless` source has no capitals, even for names."""
+        self._caseless = caseless
         self._folder, self._source_ids, self._target_words = folder, source_ids, target_words
         self._source = read_table(vocabulary)
         self._scripts = Scripts(self._source["word"], target_words)
@@ -51,9 +59,11 @@ class Offering:
         return self._scripts.is_foreign(word) and not is_left_alone(word)
 
     def _offers(self, word: str) -> list[Offer]:
+        has_rule = word in self._source_ids and self._has_rule[self._source_ids[word]]
         if is_left_alone(word):
-            return []
-        if word in self._source_ids and self._has_rule[self._source_ids[word]]:
+            is_common = self._scripts.source_is_latin and word.isalpha() and word.islower()
+            return self._in_latin(word) if is_common and not has_rule else []
+        if has_rule:
             count = self._known.count(word) if self._known else 0
             return list(self._spellings(word, count)) if 0 < count <= _RARE and len(word) in LENGTHS else []
         offers = list(self._spellings(word, 0))
@@ -63,8 +73,15 @@ class Offering:
             if not romanized or (has_logograms(word) and self._is_foreign(word)):
                 offers.append(Offer((), {"dropped": 1}))
         is_number = any(map(str.isdecimal, word)) and not any(map(str.isalpha, word))  # its like has another value
-        related = self._relatives.offers(word) if self._relatives and not is_number else ()
-        return offers + self._best(related)[:_RELATIVES]
+        return offers if is_number else offers + self._related(word)
+
+    def _in_latin(self, word: str) -> list[Offer]:
+        """Its relatives compete with a copy, which gets the case that a recogniser did not give it."""
+        copy, related = word, self._related(word)
+        if self._caseless:
+            seen = self._known.seen(word) if self._known else None
+            copy = seen.form if seen else self._as_name(word)
+        return [Offer((copy,), {"romanized": 1}), *related] if related or copy != word else []
 
     def _spellings(self, word: str, count: int) -> Iterator[Offer]:
         """A word that has rules, and so a `count`, is offered only spellings that the target text has."""
@@ -91,12 +108,13 @@ class Offering:
                 features |= {"spelling_of_known": 1, "spelling_known_count": math.log(count)}
             yield Offer((seen.form if seen else self._as_name(text),), features)
 
-    def _best(self, offers: Iterable[Offer]) -> list[Offer]:
-        """The best way to each readable translation, best first by the starting weights."""
+    def _related(self, word: str) -> list[Offer]:
+        """The best way to each readable translation by a relative, best first by the starting weights."""
+        offers = self._relatives.offers(word) if self._relatives else ()
         best: dict[tuple[str, ...], Offer] = {}
         for offer in sorted(offers, key=lambda offer: -sum(WEIGHTS[name] * x for name, x in offer.features.items())):
             best.setdefault(offer.words, offer)
-        return [offer for words, offer in best.items() if not any(map(self._is_foreign, words))]
+        return [offer for words, offer in best.items() if not any(map(self._is_foreign, words))][:_RELATIVES]
 
     def _romanized(self, word: str) -> str:
         romanized = self._scripts.romanize(word)

@@ -39,6 +39,10 @@ def _main_scripts(words: pa.Array) -> set[str]:
     return {script for script, count in counts.items() if count >= _LEAST_SHARE * len(sample)}
 
 
+def is_mainly_latin(words: pa.Array) -> bool:
+    return not _main_scripts(words)
+
+
 def are_latin(words: pa.Array) -> Bools:
     """Whether each word has no letter of another script."""
     return ~to_numpy(pc.match_substring_regex(words, _NOT_LATIN), None)
@@ -65,8 +69,9 @@ def is_left_alone(word: str) -> bool:
 
 class Scripts:
     def __init__(self, source_words: pa.Array, target_words: pa.Array) -> None:
-        self._target = _main_scripts(target_words)
-        self._readable = self._target | {"GREEK"} - _main_scripts(source_words)  # elsewhere its letters are symbols
+        source, self._target = _main_scripts(source_words), _main_scripts(target_words)
+        self._readable = self._target | {"GREEK"} - source  # elsewhere its letters are symbols
+        self.source_is_latin = not source
 
     def is_foreign(self, word: str) -> bool:
         return not word.isascii() and not self._readable.issuperset(map(_script, _NOT_LATIN_LETTER.findall(word)))

@@ -82,6 +82,8 @@ def test_jieba_cuts_words():
     assert Tokenizer("zh", chinese="jieba").tokens(["我喜欢北京3.5。"]).to_pylist() == [
         ["我", "喜欢", "北京", "3.5", "。"]
     ]
+    cut = Tokenizer("zh", chinese="jieba").tokens(["一九八七年", "三点半见", "一起"]).to_pylist()
+    assert cut == [[*"一九八七年"], [*"三点半见"], ["一起"]]
 
 
 @given(AWKWARD, st.sampled_from(["en", "fr", "ur"]))

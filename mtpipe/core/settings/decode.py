@@ -41,7 +41,7 @@ class Search(Section):
     max_chain: int = Field(2, ge=0, le=20, description="The most rules in a row that cover no new source word or span.")
     unknown: Literal["offer", "copy"] = Field(
         "offer",
-        description="With `offer`, rare and unknown words in another script get spellings and their relatives' rules.",
+        description="With `offer`, unknown words get their relatives' rules and, in another script, spellings.",
     )
     numbers: bool = Field(True, description="Offer figures and words for the numbers and times of Chinese text.")
     distortion_limit: int = Field(
@@ -63,7 +63,7 @@ class Search(Section):
         0, ge=0, le=1, description="Drop a lattice's arcs whose posterior is lower, but for those on its best path."
     )
     segmentations: bool = Field(
-        False, description="Translate a lattice of the ways to cut Chinese text into the model's words."
+        False, description="Translate a lattice of the ways to cut Chinese into words. It is on with `jieba`."
     )
 
     @property
