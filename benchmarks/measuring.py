@@ -1,15 +1,22 @@
 """Timing programs, and printing rows of results."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 MTPIPE = (sys.executable, "-m", "mtpipe")
+_LOOK_S = 0.2
 
 
 class Timed(NamedTuple):
@@ -28,6 +35,29 @@ def timed(*command: object, cwd: Path | None = None, given: str = "", env: Mappi
         raise SystemExit(f"{command[0]} failed:\n{done.stderr.decode(errors='replace')[-2000:]}")
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
     return Timed(cpu, wall, done.stdout.decode())
+
+
+def watched(*command: str, given: str = "") -> tuple[float, float, int]:
+    """Wall seconds, CPU seconds and peak resident bytes of a program and its workers, with its output thrown away.
+
+    No one waits for Dask's workers, so the system does not count them. They are looked at five times a second.
+    """
+    cpu, peak, started = dict[int, float](), 0, time.perf_counter()
+    with tempfile.TemporaryFile() as errors, ThreadPoolExecutor(1) as waiter:
+        program = psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=errors)
+        with program.stdin:
+            program.stdin.write(given.encode())
+        ending = waiter.submit(os.wait4, program.pid, 0)
+        while not wait([ending], _LOOK_S).done:
+            with suppress(psutil.NoSuchProcess):
+                family = [program, *program.children(recursive=True)]
+                cpu |= {one.pid: sum(one.cpu_times()[:2]) for one in family}
+                peak = max(peak, sum(one.memory_info().rss for one in family))
+        wall, (_, status, own) = time.perf_counter() - started, ending.result()
+        if status:
+            errors.seek(0)
+            raise SystemExit(f"{shlex.join(command)} failed:\n{errors.read().decode(errors='replace')[-2000:]}")
+    return wall, max(sum(cpu.values()), own.ru_utime + own.ru_stime), max(peak, own.ru_maxrss * 1024)
 
 
 def find_peer(name: str, folders: list[Path]) -> Path | None:
