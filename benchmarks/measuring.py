@@ -16,7 +16,7 @@ from typing import NamedTuple
 import psutil
 
 MTPIPE = (sys.executable, "-m", "mtpipe")
-_LOOK_S = 0.2
+_LOOK_S = 0.05
 
 
 class Timed(NamedTuple):
@@ -40,7 +40,7 @@ def timed(*command: object, cwd: Path | None = None, given: str = "", env: Mappi
 def watched(*command: str, given: str = "") -> tuple[float, float, int]:
     """Wall seconds, CPU seconds and peak resident bytes of a program and its workers, with its output thrown away.
 
-    No one waits for Dask's workers, so the system does not count them. They are looked at five times a second.
+    No one waits for Dask's workers, so the system does not count them. They are looked at twenty times a second.
     """
     cpu, peak, started = dict[int, float](), 0, time.perf_counter()
     with tempfile.TemporaryFile() as errors, ThreadPoolExecutor(1) as waiter:
@@ -57,7 +57,7 @@ def watched(*command: str, given: str = "") -> tuple[float, float, int]:
         if status:
             errors.seek(0)
             raise SystemExit(f"{shlex.join(command)} failed:\n{errors.read().decode(errors='replace')[-2000:]}")
-    return wall, max(sum(cpu.values()), own.ru_utime + own.ru_stime), max(peak, own.ru_maxrss * 1024)
+    return wall, max(sum(cpu.values()), own.ru_utime + own.ru_stime), peak
 
 
 def find_peer(name: str, folders: list[Path]) -> Path | None:

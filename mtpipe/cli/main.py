@@ -31,6 +31,7 @@ from mtpipe.cli import (
     translate,
 )
 from mtpipe.cli.examples import EXAMPLES
+from mtpipe.core.address_space import out_of_memory, restrain_libraries
 from mtpipe.core.errors import InputError, MtpipeError
 
 _NEW_OBJECTS = 100_000  # between collections; at the default, they take a fifth of the time of importing
@@ -103,6 +104,9 @@ def execute(arguments: Sequence[str]) -> int:
     except (MtpipeError, OSError) as error:
         print(f"mtpipe: {error}", file=sys.stderr)
         return 1
+    except MemoryError:
+        print(f"mtpipe: {out_of_memory()}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("mtpipe: interrupted.", file=sys.stderr)
         return 1
@@ -112,6 +116,7 @@ def execute(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    restrain_libraries()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     gc.set_threshold(_NEW_OBJECTS)

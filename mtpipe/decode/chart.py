@@ -10,6 +10,7 @@
 import numpy as np
 
 from mtpipe.core import heap
+from mtpipe.core.address_space import roomy
 from mtpipe.core.arenas import Arena, Arenas
 from mtpipe.core.arrays import Record
 from mtpipe.core.jit import bare_inline
@@ -74,7 +75,7 @@ _CELL = np.dtype(
     ]
 )
 _CUBE = np.dtype([*((name, np.int32) for name in ("options", "dotted", "first_side", "gaps")), ("path", np.float32)])
-_LARGE = 1 << 20
+_LARGE = roomy(1 << 20)
 
 
 class Chart(Arenas):

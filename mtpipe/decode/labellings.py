@@ -6,6 +6,7 @@ first has items with all its labels, which for most labellings none ever has.
 
 import numpy as np
 
+from mtpipe.core.address_space import roomy
 from mtpipe.core.arenas import Arena, Arenas
 from mtpipe.core.arrays import Record, as_int
 from mtpipe.core.hashing import mix
@@ -17,10 +18,10 @@ from mtpipe.decode.ranking import NONE
 
 
 class Labellings(Arenas):
-    of_match = Arena([(name, np.int32) for name in ("first", "end", "first_label", "first_rule")], 1 << 20)
-    groups = Arena([("last_rule", np.int32), ("options", np.int32)], 1 << 22)  # `options` is a list, or NONE
-    labels = Arena(np.int32, 1 << 23)  # of each group's gaps
-    earlier = Arena(np.int32, 1 << 23)  # for each rule of a match, the one before it in its group, or NONE
+    of_match = Arena([(name, np.int32) for name in ("first", "end", "first_label", "first_rule")], roomy(1 << 20))
+    groups = Arena([("last_rule", np.int32), ("options", np.int32)], roomy(1 << 22))  # `options` is a list, or NONE
+    labels = Arena(np.int32, roomy(1 << 23))  # of each group's gaps
+    earlier = Arena(np.int32, roomy(1 << 23))  # for each rule of a match, the one before it in its group, or NONE
     slots = Arena(np.int32)  # a hash table of one match's groups
 
 

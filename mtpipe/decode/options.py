@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mtpipe.core.address_space import roomy
 from mtpipe.core.arenas import Arena, Arenas
 from mtpipe.core.arrays import Record, as_int
 from mtpipe.core.hashing import mix
@@ -78,16 +79,16 @@ class Source(Arenas):
 
 
 class Options(Arenas):
-    options = Arena(_OPTION, 1 << 22)
-    pieces = Arena(np.int32, 1 << 24)  # an option's target side: the state of a run of words, or ~k for a gap
-    states = Arena(STATE, 1 << 21)
+    options = Arena(_OPTION, roomy(1 << 22))
+    pieces = Arena(np.int32, roomy(1 << 24))  # an option's target side: the state of a run of words, or ~k for a gap
+    states = Arena(STATE, roomy(1 << 21))
     run = Arena(np.int32)  # the LM indices of the run of words being read
     runs = Arena(_RUN, _RUNS)  # recent runs, by hash
-    symbols = Arena(np.int32, 1 << 24)  # its target side, word by word
-    rules = Arena(_RULE, 1 << 22)
-    labels = Arena(np.int32, 1 << 24)  # a rule's left-hand side, then its gaps'
+    symbols = Arena(np.int32, roomy(1 << 24))  # its target side, word by word
+    rules = Arena(_RULE, roomy(1 << 22))
+    labels = Arena(np.int32, roomy(1 << 24))  # a rule's left-hand side, then its gaps'
     buckets = Arena(np.int32, BUCKETS)  # a chained hash table of the grammar's `matches`
-    matches = Arena(_MATCH, 1 << 20)
+    matches = Arena(_MATCH, roomy(1 << 20))
     openings = Arena(MEMO, MEMO_SIZE)
     own = Arena(np.int32)  # the directory of each of the decoder's own rules, by id - BEGIN
 

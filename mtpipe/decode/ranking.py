@@ -6,6 +6,7 @@ One directory is filled at a time: `begin`, one `add` or more, `finish`. Lists k
 import numpy as np
 
 from mtpipe.core import heap
+from mtpipe.core.address_space import roomy
 from mtpipe.core.arenas import Arena, Arenas
 from mtpipe.core.arrays import Record, as_int
 from mtpipe.core.hashing import mix
@@ -24,10 +25,10 @@ _DIRECTORY = np.dtype(
 
 
 class Rankings(Arenas):
-    directories = Arena(_DIRECTORY, 1 << 18)
-    slots = Arena(np.int32, 1 << 23)  # for each directory, a hash table of its lists
-    lists = Arena([("key", np.int64), ("first", np.int32), ("end", np.int32)], 1 << 21)
-    ranked = Arena(heap.ENTRY, 1 << 22)
+    directories = Arena(_DIRECTORY, roomy(1 << 18))
+    slots = Arena(np.int32, roomy(1 << 23))  # for each directory, a hash table of its lists
+    lists = Arena([("key", np.int64), ("first", np.int32), ("end", np.int32)], roomy(1 << 21))
+    ranked = Arena(heap.ENTRY, roomy(1 << 22))
     added = Arena([("list", np.int32), ("payload", np.int32)])
     sorter = Arena(heap.ENTRY)
 

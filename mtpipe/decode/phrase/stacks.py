@@ -12,11 +12,12 @@
 import numpy as np
 
 from mtpipe.core import heap
+from mtpipe.core.address_space import roomy
 from mtpipe.core.arenas import Arena, Arenas
 from mtpipe.lm.state import STATE
 
 TAIL = 1 << 30  # as a gap's number of words
-_LARGE = 1 << 20
+_LARGE = roomy(1 << 20)
 
 
 def _fields(kind: type, names: str) -> list[tuple[str, type]]:
@@ -125,7 +126,7 @@ _CONTEXT = np.dtype([("key", np.int64), ("signature", np.int64), ("gain", np.flo
 class Choices(Arenas):
     """Kept from sentence to sentence, as the options are."""
 
-    choices = Arena(_CHOICE, 1 << 22)  # one for each ranked option
+    choices = Arena(_CHOICE, roomy(1 << 22))  # one for each ranked option
 
 
 class Stacks(Arenas):
