@@ -10,7 +10,7 @@ MODEL = Path(__file__).parents[1] / "stored" / "format-1" / "model"
 
 
 def test_translating_fits_under_a_limit_on_address_space_and_gives_the_same():
-    sentences = list(json.loads((MODEL.parent / "translations.json").read_text()))
+    sentences = list(json.loads((MODEL.parent / "translations.json").read_text())["samt"])
     expected = Translator.load(MODEL).translate(sentences)  # first, so that compiling is not limited
     command = ["sh", "-c", 'ulimit -v 1500000; exec "$@"', "sh", sys.executable, "-m", "mtpipe", "translate", MODEL]
     done = subprocess.run(command, input="\n".join(sentences), capture_output=True, encoding="utf-8")

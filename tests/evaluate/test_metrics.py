@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 from cyclopts import App
@@ -7,7 +8,7 @@ from sacrebleu import BLEU, CHRF, TER
 from mtpipe.cli.score import score as command
 from mtpipe.core.errors import InputError
 from mtpipe.core.settings.evaluate import Evaluate
-from mtpipe.evaluate.metrics import score, score_files
+from mtpipe.evaluate.metrics import Scorer, score, score_files, statistics_of
 from mtpipe.text.reading import read_lines
 
 CAT, DOG = "The cat sat on the mat.", "A dog barked at it all night."
@@ -24,6 +25,20 @@ def test_scores_and_signatures_are_sacrebleus_on_real_text(shared):
     for name, metric in {"bleu": BLEU(), "bleu_uncased": BLEU(lowercase=True), "chrf": CHRF(), "ter": TER()}.items():
         assert scores[name] == pytest.approx(metric.corpus_score(hypotheses, streams).score)
         assert scores["signature" if name == "bleu" else f"{name}_signature"] == str(metric.get_signature())
+
+
+def test_each_sentences_statistics_are_sacrebleus():
+    rng, pieces = random.Random(0), [*"aaAbé中12    ..,-(", "&amp;", "\t", "the "]
+
+    def text():
+        return "".join(rng.choices(pieces, k=rng.randrange(25)))
+
+    hypotheses = [text() for _ in range(200)]
+    references = [[f"{text()}a{text()}" for _ in range(rng.randint(1, 3))] for _ in hypotheses]
+    table = Scorer(Evaluate(), "en", False).statistics(hypotheses, references)
+    for name, metric in {"bleu": BLEU(), "bleu_uncased": BLEU(lowercase=True), "chrf": CHRF(), "ter": TER()}.items():
+        for row, hypothesis, texts in zip(statistics_of(table, name), hypotheses, references, strict=True):
+            assert [row.tolist()] == metric._extract_corpus_statistics([hypothesis], [[one] for one in texts])
 
 
 def test_an_empty_reference_is_a_missing_one():
