@@ -1,7 +1,7 @@
 """Looking rules up in a model's packed grammar, of any kind. Arrays narrow the search, and text finishes it."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
@@ -13,14 +13,16 @@ import pyarrow as pa
 from mtpipe.core.arrays import I64, Bools
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import PathLike
-from mtpipe.grammar.ghkm.fragments import Fragment, Gap, Names, TreeRule, tree_rule
+from mtpipe.core.ragged import Ragged
+from mtpipe.grammar.ghkm.fragments import LABEL_SHIFT, Fragment, Gap, Names, TreeRule, tree_rule
 from mtpipe.grammar.packed import ROOT, Grammar
 from mtpipe.model.files import damaged, find_model
 from mtpipe.model.queries import Side, fits, read_fragment, read_side
 from mtpipe.text.pipeline import TextPipeline
 from mtpipe.text.vocabulary import read_words
 
-_BLOCK = 4096
+_BLOCK, _SCANNED = 4096, 1 << 18  # rules whose features are read at once, and whose symbols are
+Column = Literal["labels", "target", "fragment"]
 
 
 @dataclass(frozen=True)
@@ -87,22 +89,41 @@ class RuleBook:
         if source is target is fragment is label is None:
             raise InputError("Say which rules to look up: by source, target, fragment or label.")
         chosen, checks = np.ones(self._grammar.rules, np.bool_), list[Callable[[Rule], bool]]()
+        symbols: list[Gap | str] = []
         if source is not None:
             wanted_source = read_side(source, self._text.source_tokens)
             chosen &= self._with_source(wanted_source, contains)
+            symbols += wanted_source
             checks.append(lambda rule: fits(wanted_source, rule.source, contains))
         if target is not None:
             wanted_target = read_side(target, self._text.target_tokens)
             chosen &= self._with_target(wanted_target, contains)
+            symbols += wanted_target
             checks.append(lambda rule: fits(wanted_target, rule.fragment.leaves(), contains))
         if fragment is not None:
             parts, leaves = read_fragment(fragment)
             chosen &= self._with_target(leaves, contains) & (contains or self._with_label(str(parts[0])[:-1]))
+            symbols += leaves
+            if len(self._view("fragment")):
+                nodes = (part[:-1] for part in parts if isinstance(part, str) and part.endswith("("))
+                self._keep_with(chosen, "fragment", nodes)
             checks.append(lambda rule: fits(parts, read_fragment(str(rule.fragment))[0], contains))
         if label is not None:
             chosen &= self._with_label(label)
-        rules = map(self.rule, self._commonest_first(np.flatnonzero(chosen)).tolist())
+        self._keep_with(chosen, "labels", (symbol.label for symbol in symbols if isinstance(symbol, Gap)))
+        rules = (self.rule(int(rule)) for some in self._tiers(chosen) for rule in self._commonest_first(some))
         return (rule for rule in rules if all(check(rule) for check in checks))
+
+    def _tiers(self, chosen: Bools) -> Iterator[I64]:
+        """Ever more and rarer rules, so that showing the first few does not sort millions."""
+        rules, names = np.flatnonzero(chosen), self._grammar.feature_names[: self._grammar.real_features]
+        if "rareness" in names:
+            rareness, size = self._view("features")[names.index("rareness") :: len(names)][rules], _BLOCK
+            while size < len(rules):
+                is_common = rareness <= np.partition(rareness, size)[size]
+                yield rules[is_common]
+                rules, rareness, size = rules[~is_common], rareness[~is_common], 16 * size
+        yield rules
 
     def _commonest_first(self, rules: I64) -> I64:
         """`rareness` tells small counts apart, and `given_lhs` large ones. Without them, the best score comes first."""
@@ -110,10 +131,11 @@ class RuleBook:
         for name, sign in (("given_lhs", -1), ("rareness", 1)):
             weights += [sign * np.equal(names, name)] * (name in names)
         blocks = np.array_split(rules, len(rules) // _BLOCK + 1)
-        keys = np.vstack([self._grammar.features(block) @ np.transpose(weights) for block in blocks])
+        # A matrix product would round a row by its place, and so order equal rules by what else was found.
+        keys = np.vstack([(self._grammar.features(block)[:, None] * weights).sum(-1) for block in blocks])
         return rules[np.lexsort(keys.T)]
 
-    def _row(self, name: Literal["labels", "target", "fragment"], rule: int) -> list[int]:
+    def _row(self, name: Column, rule: int) -> list[int]:
         return list(self._grammar.column(name).row(rule).tolist())
 
     @cached_property
@@ -141,17 +163,39 @@ class RuleBook:
         while contains and (deeper := first_child[last + 1] > first_child[last]).any():
             last[deeper] = first_child[last[deeper] + 1] - 1
         bounds = first_rule[found], first_rule[last] + self._view("nodes")["rules"][last]
-        opened, closed = (np.bincount(bound, minlength=self._grammar.rules + 1) for bound in bounds)
-        return np.cumsum(opened - closed)[:-1] > 0
+        steps = np.zeros(self._grammar.rules + 1, np.int16)  # ranges nest no deeper than a side is long
+        for bound, step in zip(bounds, (1, -1), strict=True):
+            np.add.at(steps, bound, np.int16(step))
+        return np.cumsum(steps, out=steps)[:-1] > 0
 
     def _with_target(self, side: Side, contains: bool) -> Bools:
-        (offsets, symbols), tests = self._grammar.column("target"), _tests(side, self._names.target)
-        starts = np.flatnonzero(tests[0](symbols))
-        for place, test in enumerate(tests):
-            starts = starts[test(symbols.take(starts + place, mode="clip"))]
-        rules = np.searchsorted(offsets, starts, side="right") - 1
-        room = offsets[rules + 1] - (starts if contains else offsets[rules])
-        return np.bincount(rules[room >= len(side) if contains else room == len(side)], minlength=len(offsets) - 1) > 0
+        tests, found = _tests(side, self._names.target), np.zeros(self._grammar.rules, np.bool_)
+        anchor = next((place for place, symbol in enumerate(side) if isinstance(symbol, str)), 0)  # gaps are common
+        for first, (offsets, symbols) in self._blocks("target"):
+            starts = np.flatnonzero(tests[anchor](symbols[anchor:]))
+            for place, test in enumerate(tests):
+                starts = starts[test(symbols.take(starts + place, mode="clip"))]
+            rules = np.searchsorted(offsets, starts, side="right") - 1
+            room = offsets[rules + 1] - (starts if contains else offsets[rules])
+            found[first + rules[room >= len(side) if contains else room == len(side)]] = True
+        return found
+
+    def _keep_with(self, chosen: Bools, column: Column, labels: Iterable[str]) -> None:
+        """Narrows the choice to rules that have each of these labels somewhere: at a gap, or in their fragment."""
+        for test in _tests(list(set(labels) - {""}), self._names.labels):
+            has_it = np.zeros_like(chosen)
+            for first, (offsets, values) in self._blocks(column):
+                places = np.flatnonzero(test(values >> LABEL_SHIFT if column == "fragment" else values))
+                rules = np.searchsorted(offsets, places, side="right") - 1
+                has_it[first + rules[(places > offsets[rules]) | (column == "fragment")]] = True
+            chosen &= has_it
+
+    def _blocks(self, column: Column) -> Iterator[tuple[int, Ragged]]:
+        """Each with the number of its first rule."""
+        offsets, values = self._grammar.column(column)
+        for first in range(0, self._grammar.rules, _SCANNED):
+            bounds = offsets[first : first + _SCANNED + 1]
+            yield first, Ragged(bounds - bounds[0], values[bounds[0] : bounds[-1]])
 
     def _with_label(self, label: str) -> Bools:
         (test,) = _tests([label], self._names.labels)

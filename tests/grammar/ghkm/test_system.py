@@ -1,4 +1,5 @@
 import json
+import re
 from collections import Counter
 from itertools import pairwise
 
@@ -99,6 +100,19 @@ def test_lookup_equals_a_scan(system, contains):
         for query in texts[:: len(rules) // 8]:
             expected = [n for n, text in enumerate(texts) if (query in text if contains else query == text)]
             assert sorted(rule.number for rule in book.find(**{key: query}, contains=contains)) == expected
+
+
+def test_lookup_by_labels_equals_a_scan_in_order_whatever_the_blocks(system, monkeypatch):
+    book = RuleBook(system)
+    rules = list(book.find(target="x0", contains=True))
+    monkeypatch.setattr("mtpipe.model.lookup._BLOCK", 2)
+    monkeypatch.setattr("mtpipe.model.lookup._SCANNED", 7)
+    assert list(book.find(target="x0", contains=True)) == rules
+    for label in ("NP", "NN", "VP"):
+        expected = [rule for rule in rules if any(getattr(part, "label", "") == label for part in rule.source)]
+        assert expected and list(book.find(source=f"x0:{label}", contains=True)) == expected
+    expected = [rule for rule in rules if re.search(r"(^|[( ])DT\(\"the\"\)", str(rule.fragment))]
+    assert expected and list(book.find(fragment='DT("the")', target="x0", contains=True)) == expected
 
 
 def test_the_rules_command(system, cli):
