@@ -4,20 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import accumulate, chain
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from mtpipe.core.errors import InputError
 from mtpipe.grammar.formalisms.adjoining import adjoin
 from mtpipe.grammar.formalisms.steps import Part, Step, transduce
-from mtpipe.grammar.ghkm.derivation import Links, minimal_derivation
+from mtpipe.grammar.ghkm.derivation import Derivation, Links, minimal_derivation, minimal_derivations
 from mtpipe.grammar.ghkm.fragments import Fragment
 from mtpipe.syntax.penn import read_trees, split_trees
 from mtpipe.text.parallel import read_parallel
 from mtpipe.text.reading import read_sentences
 
 MAX_DEPTH, MAX_WORDS = 150, 250
+_BLOCK = 500  # pairs
 _LINK = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 
 
@@ -51,19 +52,27 @@ class Formalisms(NamedTuple):
 
 def explain_pair(source: str | Sequence[str], tree: str, links: str | Links) -> PairExplanation:
     """How each formalism derives tokenised source words and their target's bracketed tree, given links such as 0-1."""
+    words, tree, links = _checked(source, tree, links)
+    try:
+        return _both(minimal_derivation(tree, words, links))
+    except InputError as error:
+        if not len(read_trees([tree])[0].nodes.label):
+            raise InputError("This pair's tree is missing or malformed. Write it as in (NP (DT a) (NN cat)).") from None
+        raise InputError(str(error).removeprefix("Pair 1: ")) from None
+
+
+def _both(derivation: Derivation) -> PairExplanation:
+    return PairExplanation(transduce(derivation), adjoin(derivation))
+
+
+def _checked(source: str | Sequence[str], tree: str, links: str | Links) -> tuple[Sequence[str], str, Links]:
     words = source.split() if isinstance(source, str) else source
     if not words:
         raise InputError("This pair has no source words, or was dropped from training. Choose another.")
     depth = max(accumulate(1 if mark == "(" else -1 for mark in re.findall("[()]", tree)), default=0)
     if depth > MAX_DEPTH or max(len(words), len(re.findall(r"[^\s()]\s*\)", tree))) > MAX_WORDS:
         raise InputError(f"This pair has over {MAX_WORDS} words a side or {MAX_DEPTH} levels. Give a shorter one.")
-    try:
-        derivation = minimal_derivation(tree, words, _links(links) if isinstance(links, str) else links)
-    except InputError as error:
-        if not len(read_trees([tree])[0].nodes.label):
-            raise InputError("This pair's tree is missing or malformed. Write it as in (NP (DT a) (NN cat)).") from None
-        raise InputError(str(error).removeprefix("Pair 1: ")) from None
-    return PairExplanation(transduce(derivation), adjoin(derivation))
+    return words, tree, list(_links(links)) if isinstance(links, str) else links
 
 
 def _links(text: str) -> Links:
@@ -81,14 +90,24 @@ def read_pairs(source: str | Path, trees: str | Path, links: str | Path) -> Iter
     return chain.from_iterable(map(ParsedPair, *batch) for batch in batches)
 
 
+def _derivations(pairs: list[ParsedPair]) -> Iterator[Derivation]:
+    usable = []
+    for pair in pairs:
+        with suppress(InputError):
+            usable.append(_checked(*pair))
+    if usable:
+        sources, trees, links = zip(*usable, strict=True)
+        yield from minimal_derivations(trees, sources, links)
+
+
 def compare_formalisms(pairs: Iterable[ParsedPair]) -> Formalisms:
     """The number and size of the rules that each formalism takes from the same pairs."""
     counts = [Counter[tuple[Fragment, Fragment, bool]]() for _ in PairExplanation._fields]
-    read = derived = 0
-    for pair in pairs:
-        read += 1
-        with suppress(InputError):
-            for rules, steps in zip(counts, explain_pair(*pair), strict=True):
+    read, derived, remaining = 0, 0, iter(pairs)
+    while block := list(islice(remaining, _BLOCK)):
+        read += len(block)
+        for derivation in _derivations(block):
+            for rules, steps in zip(counts, _both(derivation), strict=True):
                 rules.update((*step.trees, bool(step.sites)) for step in steps)
             derived += 1
     if not derived:

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -30,19 +32,34 @@ class Derivation(NamedTuple):
 def minimal_derivation(tree: str, source: Sequence[str], links: Links, how: Binarization = "none") -> Derivation:
     """The minimal rules that give a bracketed tree and its source words, with no limit on scope."""
     settings = MINIMAL.model_copy(update={"binarize": how})
+    whole = _assembled([rule for _, rule, _ in _rules([tree], [source], [links], settings, merge=False)], source)
+    if not whole:
+        raise InputError(
+            f"This pair has no derivation. It needs a link, and rules of at most {MOST_SYMBOLS} symbols a side and "
+            f"{MOST_GAPS} gaps."
+        )
+    return whole
+
+
+def minimal_derivations(
+    trees: Sequence[str], sources: Sequence[Sequence[str]], links: Sequence[Links]
+) -> Iterator[Derivation]:
+    """Of those pairs that have one. Many at once take much less time than each alone."""
+    found = _rules(trees, sources, links, MINIMAL.model_copy(update={"binarize": "none"}), merge=False, lenient=True)
+    for row, rules in groupby(found, itemgetter(0)):
+        if whole := _assembled([rule for _, rule, _ in rules], sources[row]):
+            yield whole
+
+
+def _assembled(rules: list[TreeRule], source: Sequence[str]) -> Derivation | None:
+    """From a pair's rules in pre-order, unless some are missing."""
     built: list[Derivation] = []
-    try:
-        for rule, _ in reversed(list(_rules([tree], [source], [links], settings, merge=False))):
-            built.append(Derivation(rule, tuple(built.pop() for symbol in rule.source if isinstance(symbol, Gap))))
-        (whole,) = built
-        if _source_length(whole) == len(source) and whole.rule.fragment.label == ROOT:
-            return whole
-    except (IndexError, ValueError):
-        pass
-    raise InputError(
-        f"This pair has no derivation. It needs a link, and rules of at most {MOST_SYMBOLS} symbols a side and "
-        f"{MOST_GAPS} gaps."
-    )
+    for rule in reversed(rules):
+        if (gaps := sum(isinstance(symbol, Gap) for symbol in rule.source)) > len(built):
+            return None
+        built.append(Derivation(rule, tuple(built.pop() for _ in range(gaps))))
+    is_whole = len(built) == 1 and _source_length(built[0]) == len(source) and built[0].rule.fragment.label == ROOT
+    return built[0] if is_whole else None
 
 
 def _source_length(derivation: Derivation) -> int:
@@ -57,19 +74,28 @@ def count_rules(
 ) -> Counter[TreeRule]:
     """The rules of pairs, each given as a bracketed tree, its source words and its links."""
     counts: Counter[TreeRule] = Counter()
-    for rule, count in _rules(trees, sources, links, settings, merge=True):
+    for _, rule, count in _rules(trees, sources, links, settings, merge=True):
         counts[rule] += count
     return counts
 
 
 def _rules(
-    texts: Sequence[str], sources: Sequence[Sequence[str]], links: Sequence[Links], settings: Ghkm, merge: bool
-) -> Iterator[tuple[TreeRule, int]]:
+    texts: Sequence[str],
+    sources: Sequence[Sequence[str]],
+    links: Sequence[Links],
+    settings: Ghkm,
+    merge: bool,
+    lenient: bool = False,
+) -> Iterator[tuple[int, TreeRule, int]]:
+    """Each with its pair's row and its count. If `lenient`, a pair with a link out of range just has no rules."""
     trees, targets = read_trees(texts)
     rows = [sorted(set(some)) for some in links]
     for number, (left, right, some) in enumerate(zip(sources, targets.to_pylist(), rows, strict=True), 1):
         for i, j in some:
             if not (0 <= i < len(left) and 0 <= j < len(right)):
+                if lenient:
+                    some.clear()
+                    break
                 raise InputError(
                     f"Pair {number}: the link {i}-{j} is outside its {len(left)} source words and the "
                     f"{len(right)} words of its tree. Check the tree's brackets, and count from 0."
@@ -81,5 +107,6 @@ def _rules(
     pairs = Pairs(np.arange(len(rows)), np.zeros(len(rows), np.int32), *map(encode, sides, words))
     for batch in extract(pairs, packed, trees.nodes, settings, merge):
         parts = (batch.part(part).to_lists() for part in (SOURCE, TARGET, FRAGMENT))
-        for source, target, fragment, count in zip(*parts, batch.columns["count"].tolist(), strict=True):
-            yield tree_rule(source, target, fragment, names), count
+        columns = (batch.columns[name].tolist() for name in ("line", "count"))
+        for source, target, fragment, row, count in zip(*parts, *columns, strict=True):
+            yield row, tree_rule(source, target, fragment, names), count
