@@ -64,7 +64,7 @@ def _given_shards(examples: Iterator[Any], each: int) -> Iterator[Shard]:
 
 
 def shards_of(examples: Examples, automaton: Automaton, encoding: str, hold: bool = False) -> list[Shard]:
-    """A file is read through once. With `hold` its shards have their text, and else each reads the file again."""
+    """A file is read through once. With `hold` its shards have their text, and else `with_text` gives it."""
     each = _lines_each(automaton)
     if not isinstance(examples, str | os.PathLike):
         return list(_given_shards(iter(examples), each))
@@ -89,10 +89,19 @@ def shards_of(examples: Examples, automaton: Automaton, encoding: str, hold: boo
     return [Shard(name, start, stop, counted, encoding, "\n".join(held[start:stop])) for start, stop in bounds]
 
 
+def with_text(shards: Sequence[Shard]) -> Iterator[Shard]:
+    """Shards that follow one another, from one pass over their file."""
+    if shards[0].text:
+        yield from shards
+        return
+    lines = islice(read_lines(shards[0].name, shards[0].encoding), shards[0].start, None)
+    for shard in shards:
+        yield shard._replace(text="\n".join(islice(lines, shard.stop and shard.stop - shard.start)))
+
+
 def read_shard(shard: Shard, automaton: Automaton) -> Batch:
     """Over the automaton's symbols and further ones. A `# weight` after a line multiplies its example's count."""
-    lines = shard.text or "\n".join(islice(read_lines(shard.name, shard.encoding), shard.start, shard.stop))
-    text, period = Text(lines, shard.name, ITEMS, shard.start + 1), _lines_each(automaton) + shard.counted
+    text, period = Text(shard.text, shard.name, ITEMS, shard.start + 1), _lines_each(automaton) + shard.counted
     is_output = np.arange(len(text.lines)) % period == period - 1
     if len(text.lines) % period:
         raise InputError(f"{shard.name} has changed while it was being read.")

@@ -111,6 +111,7 @@ def test_files_counts_and_shards_on_dask(tmp_path, monkeypatch, client):
     (path := tmp_path / "pairs").write_text("% counts\n3\nA(b c)\nc c\n\n2\nA(b c)\nc b\n1\nb\nz\n1\nb\nb\n")
     repeated = [("A(b c)", "c c")] * 3 + [("A(b c)", "c b")] * 2 + [("b", "b")]
     monkeypatch.setattr("mtpipe.automata.corpus.SHARD", 2)
+    monkeypatch.setattr("mtpipe.workflow.automata_training._TASKS", 2)
     here, spread = (
         train(transducer, path, iterations=3),
         train_automaton(transducer, path, iterations=3, cluster=client),
