@@ -20,6 +20,7 @@ test = { source = "es-test.es", references = ["es-test.en"] }
 ghkm.grammar = { kind = "ghkm", graft = { entities = true, modality = true } }
 phrase.grammar.kind = "phrase"
 """
+_HELD_OUT = {"es": 200}  # lines, where not all: string-to-tree decoding of speech is slow
 _ENGLISH_TO_TRANSLATE, _TREES_TO_LEARN = 3_000, 2_000
 _LABELS, _WORDS, _EXAMPLES = 30, 50_000, 20_000
 
@@ -36,9 +37,11 @@ def write_inputs(data: Path, folder: Path, every: int) -> None:
         for side in (language, "en"):
             thin(f"{language}-train.{side}", pattern.format(side))
             for part in ("dev", "test"):
-                thin(f"{language}-{part}.{side}", f"{Path(pattern).parts[0]}/{part}*.{side}")
+                thin(f"{language}-{part}.{side}", f"{Path(pattern).parts[0]}/{part}*.{side}", _HELD_OUT.get(language))
     (folder / "es.toml").write_text(_SPEECH)
     thin("test.plf", "es-en-speech/test.plf.gz")
+    sources, targets, _ = (thin(f"gold.{part}", f"gold-alignments/ja-en.{part}") for part in ("ja", "en", "gold"))
+    write_lines(folder / "diagonal.links", map(_diagonal, sources, targets))
     thin("treebank", "treebank/craft.trees.gz", _TREES_TO_LEARN)
     shutil.copyfile(data / "entities/wikigold.conll.gz", folder / "entities.gz")
     english, rng = thin("wiki.en", "ur-en/mono.en.gz"), random.Random(0)
@@ -48,6 +51,10 @@ def write_inputs(data: Path, folder: Path, every: int) -> None:
     write_lines(folder / "glossary.tsv", (f"{word}\t{word.upper()}" for word in words))
     for name, lines in _automata(_WORDS // every, _EXAMPLES // every, rng).items():
         write_lines(folder / name, lines)
+
+
+def _diagonal(source: str, target: str) -> str:
+    return " ".join(f"{at}-{at}" for at in range(min(len(source.split()), len(target.split()))))
 
 
 def _garbled(words: list[str], rng: random.Random) -> str:
