@@ -33,6 +33,15 @@ class Origins(Arenas):
 
 
 @bare_inline
+def add_origin(origins: Origins, rule: int, start: int, end: int) -> None:
+    """Of the next edge, whose words of the lattice the caller has appended."""
+    origins.rules.append(rule)
+    origins.spans.append(start)
+    origins.spans.append(end)
+    origins.first_word.append(len(origins.words))
+
+
+@bare_inline
 def _count(row: F32, column: int, amount: float) -> None:
     if column != ABSENT:
         row[column] += amount

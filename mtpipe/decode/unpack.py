@@ -10,7 +10,7 @@ import numpy as np
 from mtpipe.core.arrays import Record
 from mtpipe.core.jit import bare_helper, bare_inline, search_kernel
 from mtpipe.decode.chart import IMPOSSIBLE, Chart, entry_of, gap_scores, inside
-from mtpipe.decode.features import Origins
+from mtpipe.decode.features import Origins, add_origin
 from mtpipe.decode.options import ANY, Model, Options
 from mtpipe.decode.ranking import NONE
 from mtpipe.forest.forest import Forest
@@ -67,14 +67,11 @@ def _write_edge(chart: Chart, loaded: Options, rule: Record, arc: Record, mismat
 
 @bare_inline
 def _write_origin(chart: Chart, item: Record, rule: Record, arc: Record, origins: Origins) -> None:
-    origins.rules.append(rule.id)
-    origins.spans.append(item.start)
-    origins.spans.append(item.end)
     holder = arc.dotted
     while holder != NONE and chart.dotted[holder].word != NONE:
         origins.words.append(chart.dotted[holder].word)
         holder = chart.dotted[holder].before_word
-    origins.first_word.append(len(origins.words))
+    add_origin(origins, rule.id, item.start, item.end)
 
 
 @bare_helper

@@ -16,6 +16,7 @@ HEADER = "model.json"
 COMBINATION = "combination.json"  # in the folder of several systems that translate as one
 REFERENCES = "references.parquet"  # beside it: those of its test set
 WEIGHTS = "weights/weights.json"  # in the tune stage's artifact
+_SIGNS_OF_DAMAGE = (OSError, ValueError, KeyError, TypeError, AttributeError)
 _CONFIGS = ("cdec.ini", "moses.ini", "joshua.config")
 
 
@@ -64,7 +65,7 @@ def find_model(name: str | os.PathLike[str]) -> StoredModel:
         if not config:
             check_export(folder)
         return StoredModel(ModelFiles.exported(folder), header["weights"], header["decode"])
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise damaged(name, error) from None
 
 
@@ -82,9 +83,10 @@ def is_combination(name: str | os.PathLike[str]) -> bool:
 def read_combination(folder: Path) -> dict[str, Any]:
     try:
         header: dict[str, Any] = read_json(folder / COMBINATION)
-    except (OSError, ValueError) as error:
+        check_format(header, folder / COMBINATION)
+        check_export(folder)
+    except _SIGNS_OF_DAMAGE as error:
         raise damaged(folder, error) from None
-    check_format(header, folder / COMBINATION)
     return header
 
 

@@ -105,3 +105,5 @@ def test_a_combination_of_lattice_systems_moves_with_its_members_and_is_exported
     assert cli("translate", moved / "all", lattices).refused("part, which is gone")
     shutil.rmtree(moved)
     assert cli("translate", tmp_path / "alone", lattices, "--cluster", client.scheduler.address).out == expected
+    (tmp_path / "alone" / "combination.json").write_text('{"format": 1}')
+    assert cli("translate", tmp_path / "alone", lattices).refused("combination.json was cut short or changed")

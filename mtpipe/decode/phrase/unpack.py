@@ -9,7 +9,7 @@ import numpy as np
 
 from mtpipe.core.arrays import Record
 from mtpipe.core.jit import bare_inline, search_kernel
-from mtpipe.decode.features import Origins
+from mtpipe.decode.features import Origins, add_origin
 from mtpipe.decode.options import END, Options
 from mtpipe.decode.phrase.spans import reordering
 from mtpipe.decode.phrase.stacks import Choices, Stacks
@@ -30,13 +30,11 @@ def _write_phrase(grammar: Packed, kept: Choices, stacks: Stacks, arc: Record, o
             grammar, kept.choices[before].rule, NEXT + arc.orientation
         )
     origins.columns[row + WIDTH] = arc.jump
-    origins.rules.append(rule)
-    origins.spans.append(span.start)
-    origins.spans.append(span.end)
     index = arc.span
     while index != NONE and stacks.spans[index].word != NONE:
         origins.words.append(stacks.spans[index].word)
         index = stacks.spans[index].shorter
+    add_origin(origins, rule, span.start, span.end)
 
 
 @bare_inline
@@ -46,9 +44,7 @@ def _write_edge(
     for _ in range(WIDTH + 1):
         origins.columns.append(0)
     if arc.span == NONE:
-        origins.rules.append(END)
-        origins.spans.append(0)
-        origins.spans.append(len(stacks.nodes) - 1)
+        add_origin(origins, END, 0, len(stacks.nodes) - 1)
     else:
         _write_phrase(grammar, kept, stacks, arc, origins)
         option = loaded.options[kept.choices[arc.choice].option]
@@ -56,7 +52,6 @@ def _write_edge(
             out.symbols.append(loaded.symbols[at])
         out.symbols.append(~0)
         out.tails.append(stacks.hypotheses[arc.head].node)
-    origins.first_word.append(len(origins.words))
     out.score.append(arc.score)
     out.first_tail.append(len(out.tails))
     out.first_symbol.append(len(out.symbols))
