@@ -48,6 +48,8 @@ class Encoder:
         source = [UNKNOWN if token.terms else model.source_ids.get(token.text, UNKNOWN) for token in self._numbers]
         self._columns = np.array([source, list(map(self._id, texts)), model.lm.indices(texts)], np.int32)
 
+        in_terms = [word for token in self._numbers for term in token.terms for word in term.split()]
+        known_as = dict(zip(in_terms, model.lm_words(in_terms), strict=True)) if in_terms else {}
         counts, words, lm_words, features = [], [], [], []
         for token in self._numbers:
             offers = [Offer(tuple(term.split()), {}) for term in token.terms] or model.offers(token.text)
@@ -55,7 +57,7 @@ class Encoder:
             counts.append(len(offers))
             words += list(map(self._term_ids, token.terms)) or [list(map(self._id, offer.words)) for offer in offers]
             spelt = [word for offer in offers for word in offer.words]
-            lm_words += model.lm_words(spelt) if token.terms else spelt
+            lm_words += [known_as[word] for word in spelt] if token.terms else spelt
             features += [[offer.features.get(name, 0) for name in model.offered] for offer in offers]
         self._first_offer, self._words = offsets_of(np.array(counts, np.int64)), Ragged.from_lists(words)
         self._lm_indices = Ragged(self._words.offsets, model.lm.indices(lm_words))
