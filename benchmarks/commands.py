@@ -64,7 +64,7 @@ CASES = [
     Case("run zh", lambda: mtpipe.run("zh/workflow.toml", "zh")),
     Case("run zh --dry-run", lambda: mtpipe.dry_run("zh/workflow.toml", "zh")),
     Case("submit zh"),
-    Case("logs zh --follow", lambda: list(mtpipe.logs("zh"))),
+    Case("logs zh --follow"),
     Case("cancel zh", lambda: mtpipe.cancel("zh")),
     Case("status zh", lambda: mtpipe.status("zh")),
     Case("clean zh", lambda: mtpipe.clean("zh")),
