@@ -1,6 +1,6 @@
 """Every command as a user calls it, and the API behind it, on a small and a large input.
 
-python -m benchmarks.commands DATA [--scratch FOLDER] [--sizes small large] [--only REGEX] [--no-api]
+python -m benchmarks.commands DATA [--scratch FOLDER] [--sizes small large] [--only REGEX] [--ways commands api]
 
 DATA has the corpora of data_manifests/. Commands use what earlier ones leave, so `--only` needs a whole run first.
 The calls of the API come last, in this process, so only the first to use a kernel pays for loading it.
@@ -22,6 +22,7 @@ from benchmarks.measuring import MTPIPE, cpu_seconds, watched
 from mtpipe import automata
 
 SIZES = {"small": 25, "large": 1}  # one line in so many
+WAYS = ("commands", "api")
 OUT = "out"  # what a case writes there is deleted after it
 ENGLISH, SPANISH, CHINESE = (
     "She asked me where the station was.",
@@ -32,7 +33,7 @@ ENGLISH, SPANISH, CHINESE = (
 
 class Case(NamedTuple):
     command: str
-    call: Callable[[], object] | None = None  # none for runs, whose commands are one call, and whose work is elsewhere
+    call: Callable[[], object] | None = None  # none where workers do the work, or another case has the call
     given: str = ""  # on standard input
     makes: str = OUT  # deleted first
 
@@ -148,10 +149,10 @@ def main() -> None:
     options.add_argument("--scratch", type=Path, default=Path("benchmark-files"))
     options.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     options.add_argument("--only", type=re.compile, default="", help="a part of the commands to time")
-    options.add_argument("--no-api", action="store_true")
+    options.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
     arguments = options.parse_args()
     cases = [case for case in CASES if arguments.only.search(case.command)]
-    for size in arguments.sizes:
+    for size in arguments.sizes if "commands" in arguments.ways else ():
         if not (folder := arguments.scratch / "commands" / size).exists():
             write_inputs(arguments.data, folder, SIZES[size])
         with chdir(folder):
@@ -160,7 +161,7 @@ def main() -> None:
                 wall, cpu, peak = watched(*MTPIPE, *shlex.split(case.command), given=case.given)
                 print(f"{size} | {wall:6.2f} s | CPU {cpu:6.2f} s | {peak / 1e6:5.0f} MB | {case.command}", flush=True)
                 _remove(OUT)
-    for size in () if arguments.no_api else arguments.sizes:
+    for size in arguments.sizes if "api" in arguments.ways else ():
         with chdir(arguments.scratch / "commands" / size):
             for case in cases:
                 if case.call:

@@ -19,6 +19,7 @@ from mtpipe.text.reading import read_sentences
 
 MAX_DEPTH, MAX_WORDS = 150, 250
 _BLOCK = 500  # pairs
+_UNDECODED = re.compile("[\ud800-\udfff]")  # what Python makes of stray bytes in an argument
 _LINK = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 
 
@@ -69,6 +70,8 @@ def _checked(source: str | Sequence[str], tree: str, links: str | Links) -> tupl
     words = source.split() if isinstance(source, str) else source
     if not words:
         raise InputError("This pair has no source words, or was dropped from training. Choose another.")
+    if _UNDECODED.search("".join([tree, *words])):
+        raise InputError("This pair is not valid UTF-8. Convert it, with iconv for one.")
     depth = max(accumulate(1 if mark == "(" else -1 for mark in re.findall("[()]", tree)), default=0)
     if depth > MAX_DEPTH or max(len(words), len(re.findall(r"[^\s()]\s*\)", tree))) > MAX_WORDS:
         raise InputError(f"This pair has over {MAX_WORDS} words a side or {MAX_DEPTH} levels. Give a shorter one.")
