@@ -22,11 +22,33 @@ import mtpipe
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FIRST_PAGES = [PAGES[0], ROOT / "docs" / "tutorial.md"]  # test_install.py runs these, in a fresh clone and from a wheel
 BLOCK = re.compile(r"^```(\w+) (?:run|prints)(?: (\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
 def blocks(page):
     return BLOCK.findall(page.read_text(encoding="utf-8"))
+
+
+def run_page(page, folder, binaries, environment):
+    environment = {**environment, "PATH": f"{binaries}{os.pathsep}{environment['PATH']}"}
+
+    def run(*command):
+        done = subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+        assert done.returncode == 0, f"{command[-1]}\n{done.stderr.decode()}"
+        return done.stdout.decode().splitlines()
+
+    script, printed = "", []
+    for language, name, text in blocks(page):
+        if name:
+            (folder / name).write_text(text, encoding="utf-8")
+        elif language == "python":
+            script += text
+        elif language == "text":
+            assert [line for line in text.splitlines() if line not in printed] == [], printed
+        else:
+            printed = run("bash", "-euo", "pipefail", "-c", text)
+    run(binaries / "python", "-c", script)
 
 
 @pytest.fixture(scope="module")
@@ -38,28 +60,13 @@ def demo(tmp_path_factory, client):
     return folder
 
 
-@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page) and page not in FIRST_PAGES], ids=lambda page: page.name
+)
 def test_the_examples_run(page, demo):
     shutil.rmtree(demo, ignore_errors=True)
     shutil.copytree(demo.with_name("original"), demo, symlinks=True)
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-
-    def run(*command):
-        done = subprocess.run(command, cwd=demo, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
-        assert done.returncode == 0, f"{command[-1]}\n{done.stderr.decode()}"
-        return done.stdout.decode().splitlines()
-
-    script, printed = "", []
-    for language, name, text in blocks(page):
-        if name:
-            (demo / name).write_text(text, encoding="utf-8")
-        elif language == "python":
-            script += text
-        elif language == "text":
-            assert [line for line in text.splitlines() if line not in printed] == [], printed
-        else:
-            printed = run("bash", "-euo", "pipefail", "-c", text)
-    run(sys.executable, "-c", script)
+    run_page(page, demo, Path(sys.executable).parent, os.environ)
 
 
 def test_the_demo_keeps_a_request_positive_or_negative(demo):

@@ -1,4 +1,7 @@
-"""The demo works outside the checkout. Each install gets a new environment, which borrows this one's dependencies."""
+"""The demo, the README and the tutorial work outside the checkout.
+
+Each install gets a new environment, which borrows this one's dependencies.
+"""
 
 import os
 import shutil
@@ -10,14 +13,15 @@ from pathlib import Path
 
 import pytest
 
+from tests.test_docs import FIRST_PAGES, run_page
+
 ROOT = Path(__file__).parents[1]
-OFFLINE = {"PIP_NO_INDEX": "1"}
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | {"PIP_NO_INDEX": "1"}
 WHERE = "import mtpipe; print(mtpipe.__file__)"
 
 
 def run(*command, **options):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | OFFLINE
-    done = subprocess.run(command, env=environment, capture_output=True, encoding="utf-8", **options)
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, encoding="utf-8", **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -36,8 +40,8 @@ def environment_in(home):
 def check_demo(binaries, scores, folder):
     assert float(scores.partition("test: BLEU")[2].split()[0]) > 60
     assert "samt" in (folder / "mtpipe-demo" / "report.html").read_text(encoding="utf-8")
-    translation = run(binaries / "mtpipe", "translate", "mtpipe-demo", input="Lütfen istasyona gel.\n", cwd=folder)
-    assert translation == "Please come to the station.\n"
+    for page in FIRST_PAGES:
+        run_page(page, folder, binaries, ENVIRONMENT)
 
 
 def test_make_demo_works_in_a_fresh_clone(tmp_path):
@@ -46,10 +50,11 @@ def test_make_demo_works_in_a_fresh_clone(tmp_path):
         pytest.skip("needs a git checkout and make")
     run("git", "clone", "--quiet", ROOT, clone := tmp_path / "clone")
     binaries = environment_in(clone / ".venv")
-    check_demo(binaries, run("make", "demo", cwd=clone), clone)
+    scores = run("make", "demo", cwd=clone)
     assert run(binaries / "python", "-c", WHERE, cwd=tmp_path).startswith(str(clone))
     assert run("git", "status", "--short", cwd=clone) == ""
     assert ".venv/bin/pytest" in run("make", "--dry-run", "test", cwd=clone)
+    check_demo(binaries, scores, clone)
 
 
 def test_the_demo_works_from_a_wheel(tmp_path):
@@ -60,4 +65,3 @@ def test_the_demo_works_from_a_wheel(tmp_path):
     check_demo(binaries, run(binaries / "mtpipe", "demo", "--workers", "2", cwd=tmp_path), tmp_path)
     plan = run(binaries / "mtpipe", "submit", "mtpipe-demo", "--cluster=slurm", "--dry-run", cwd=tmp_path)
     assert "#SBATCH" in plan and f"--cluster={home}" in plan
-    assert "ntrex" in run(binaries / "mtpipe", "data", "list", cwd=tmp_path)

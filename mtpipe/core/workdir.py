@@ -34,8 +34,13 @@ class WorkDir:
             return {key: self.relative(inner) for key, inner in value.items()}
         if isinstance(value, list):
             return list(map(self.relative, value))
-        inside = isinstance(value, str) and value.startswith(prefix := f"{self.path}/")
-        return f"./{value.removeprefix(prefix)}" if inside else value
+        if not isinstance(value, str):
+            return value
+        homes = [str(self.path)]
+        if isinstance(self.path, Path) and os.path.isabs(value):  # either may be spelt with .. or through a link
+            real = os.path.realpath(self.path)
+            homes = [str(folder) for folder in Path(value).parents if os.path.realpath(folder) == real]
+        return next((f"./{value.removeprefix(f'{home}/')}" for home in homes if value.startswith(f"{home}/")), value)
 
     def located(self, stored: str) -> str:
         """The absolute path or URL that a stored one stands for."""

@@ -1,9 +1,10 @@
 """Several systems as one translator, which chooses among all their translations by least weighted risk."""
 
+import copy
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
@@ -79,10 +80,28 @@ def fingerprint(model: str) -> str:
     return digest_value(find_model(model).weights)
 
 
+def _is_url(model: str) -> bool:
+    return "://" in model
+
+
+def stored_name(model: str, folder: Path) -> str:
+    """How a combination in a folder names a member."""
+    return model if _is_url(model) else os.path.relpath(Path(model), folder.resolve())
+
+
+def check_apart(output: Path, models: Iterable[str]) -> None:
+    """Refuses a place for a combination where it would replace one of its members, or lie among their artifacts."""
+    place = output.resolve()
+    for model in filterfalse(_is_url, models):
+        home = Path(System.split(model)[0]).resolve()
+        if home.is_relative_to(place) or place.is_relative_to(home / "artifacts"):
+            raise InputError(f"{output} holds the member {model}, or belongs to it. Choose another place.")
+
+
 def member_path(folder: Path, member: dict[str, Any]) -> str:
     """Where a member that is a model is, once it is known to be as it was."""
-    model = os.path.normpath(folder.resolve() / member["model"])
-    if not Path(System.split(model)[0]).exists():
+    model = member["model"] if _is_url(member["model"]) else os.path.normpath(folder.resolve() / member["model"])
+    if not _is_url(model) and not Path(System.split(model)[0]).exists():
         raise InputError(f"{folder} needs {model}, which is gone. Move the two together, or export the combination.")
     if fingerprint(model) != member["fingerprint"]:
         raise InputError(f"{model} has changed since {folder} was made. Run mtpipe combine again.")
@@ -102,6 +121,13 @@ class Combination(Translator):
         self.translators = list(opened or (Translator.load(model, overrides, **options) for model in models))
         each = iter(self.translators)
         self._members = [next(each) if "model" in member else read_json(folder / member["lists"]) for member in members]
+
+    def having(self, translators: Sequence[Translator]) -> "Combination":
+        """With these for its members that are models."""
+        other, each = copy.copy(self), iter(translators)
+        other.translators = list(translators)
+        other._members = [next(each) if isinstance(member, Translator) else member for member in self._members]
+        return other
 
     def __getattr__(self, name: str) -> NoReturn:
         raise not_one_model(self.folder) if name in ("model", "choice", "glossary") else AttributeError(name)

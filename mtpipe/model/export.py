@@ -78,7 +78,7 @@ def export(
         return _combination(Path(workdir), place)
     system, output = System.open(workdir), place
     _check_output(system, output, filter)
-    text = None if filter is None else read_input(system, os.fspath(filter))
+    text = None if filter is None else read_input(system, os.fspath(filter), for_peer=bool(format))
     match what:
         case "model" if format:
             export_model(system, _tuned(system), format, output, text, one_score)
@@ -172,18 +172,19 @@ def _copy_model(model: StoredModel, folder: Path, with_rules: bool = True) -> No
 
 
 def _combination(source: Path, output: Path) -> None:
-    from mtpipe.model.combination import member_path  # which loads the decoders
+    from mtpipe.model.combination import check_apart, member_path  # which loads the decoders
 
     header = read_combination(source)
+    models = {at: member_path(source, member) for at, member in enumerate(header["members"]) if "model" in member}
+    check_apart(output, models.values())
     with new_folder(output) as folder:
         for file in source.iterdir():
             if file.is_file() and file.name != EXPORT_MANIFEST:
                 shutil.copyfile(file, folder / file.name)
-        for at, member in enumerate(header["members"]):
-            if "model" in member:
-                model, member["model"] = find_model(member_path(source, member)), f"member-{at}"
-                with new_folder(folder / member["model"]) as inner:
-                    _copy_model(model, inner)
+        for at, model in models.items():
+            name = header["members"][at]["model"] = f"member-{at}"
+            with new_folder(folder / name) as inner:
+                _copy_model(find_model(model), inner)
         write_json(folder / COMBINATION, header)
 
 

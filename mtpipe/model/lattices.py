@@ -86,15 +86,18 @@ def _walks(graph: WordGraph) -> float:
     return float(walks.sum())
 
 
-def segmentations(tokens: list[Token], known: Container[str]) -> tuple[WordGraph, list[Token]]:
-    """A sentence's tokens, with its Chinese characters and the known words that they spell. Also each arc's token."""
+def segmentations(tokens: list[Token], known: Container[str] | None) -> tuple[WordGraph, list[Token]]:
+    """A sentence's tokens, with its Chinese characters and the known words that they spell. Also each arc's token.
+
+    With no words `known`, any run of characters may be one.
+    """
     units = [list(token.text) if _HAN.fullmatch(token.text) and not token.terms else [" "] for token in tokens]
     text, nodes = "".join(chain.from_iterable(units)), [0, *accumulate(map(len, units))]
     arcs = {(end, start): (token, 0.0) for (start, end), token in zip(pairwise(nodes), tokens, strict=True)}
     for run in _HAN.finditer(text):
         for start in range(*run.span()):
             for end in range(start + 1, min(start + _LONGEST_WORD, run.end()) + 1):
-                if end == start + 1 or text[start:end] in known:
+                if end == start + 1 or known is None or text[start:end] in known:
                     arcs.setdefault((end, start), (Token(text[start:end]), _OTHER_WORD))
     spans = sorted(arcs)
     found, scores = [arcs[span][0] for span in spans], np.array([arcs[span][1] for span in spans])

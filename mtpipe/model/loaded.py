@@ -45,8 +45,8 @@ class LoadedModel:
         source_ids = numbered(read_words(source_vocabulary).to_pylist())
         self._lookups = Lookups(source_ids, numbered(self.words), self.lm, (), lambda _: [], self._lm_words)
         if search.unknown == "offer":
-            learnt, speech = files.grammar / FOLDER, self.text.options.speech
-            offering = Offering(learnt, source_vocabulary, source_ids, target_words, self.grammar, speech)
+            learnt, options = files.grammar / FOLDER, self.text.options
+            offering = Offering(learnt, source_vocabulary, source_ids, target_words, self.grammar, options)
             self._lookups = self._lookups._replace(offered=list(WEIGHTS), offers=offering.offers)
             for at, word in offering.readable_words().items():
                 self.words[at] = word

@@ -1,7 +1,6 @@
 """The systems that are to be combined, and the sets that they translate."""
 
 import logging
-import os
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,7 +12,7 @@ from mtpipe.core.errors import InputError
 from mtpipe.core.files import read_table, write_json
 from mtpipe.core.settings.loading import MAIN, SEED_MARK
 from mtpipe.core.workdir import System, WorkDir
-from mtpipe.model.combination import as_translations, fingerprint, lists_of
+from mtpipe.model.combination import as_translations, fingerprint, lists_of, stored_name
 from mtpipe.model.files import find_model
 from mtpipe.model.nbest import Scored, read_nbest
 from mtpipe.model.output import in_blocks
@@ -76,7 +75,7 @@ class Member:
     def save(self, folder: Path, file: str, home: Path) -> dict[str, str]:
         """What the header says of it, in a combination that is written to `folder` and will be at `home`."""
         if self.model:
-            return {"model": os.path.relpath(self.model, home.resolve()), "fingerprint": fingerprint(self.model)}
+            return {"model": stored_name(self.model, home), "fingerprint": fingerprint(self.model)}
         write_json(folder / file, self._read)
         return {"lists": file}
 

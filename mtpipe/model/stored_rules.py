@@ -53,6 +53,6 @@ class StoredRules(NamedTuple):
                 yield table.take(np.arange(start, min(start + BLOCK_LINES, table.rows)))
 
 
-def read_input(system: System, path: str) -> Filter:
+def read_input(system: System, path: str, for_peer: bool) -> Filter:
     settings, text = system.record["settings"], TextPipeline.load(system.artifact("prepare").path / "text")
-    return Filter.read(path, settings["data"]["encoding"], text, Decode(**settings["decode"]))
+    return Filter.read(path, settings["data"]["encoding"], text, Decode(**settings["decode"]), for_peer)

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from mtpipe.core.arrays import Bools, to_numpy
 from mtpipe.core.files import read_table
 from mtpipe.grammar.packed import ROOT, Grammar
+from mtpipe.text.pipeline import TextOptions
 from mtpipe.unknown.features import WEIGHTS, Offer
 from mtpipe.unknown.known import Known
 from mtpipe.unknown.learning import EDITS, LETTERS, WORDS
@@ -39,10 +40,10 @@ class Offering:
         source_ids: Mapping[str, int],
         target_words: pa.Array,
         grammar: Grammar,
-        caseless: bool = False,
+        options: TextOptions,
     ) -> None:
-        """A `caseless` source has no capitals, even for names."""
-        self._caseless = caseless
+        self._caseless = options.speech
+        self._hides_names = options.casing("source") == "lower" and not options.speech  # whose capitals were there
         self._folder, self._source_ids, self._target_words = folder, source_ids, target_words
         self._source = read_table(vocabulary)
         self._scripts = Scripts(self._source["word"], target_words)
@@ -62,7 +63,7 @@ class Offering:
         has_rule = word in self._source_ids and self._has_rule[self._source_ids[word]]
         if is_left_alone(word):
             is_common = self._scripts.source_is_latin and word.isalpha() and word.islower()
-            return self._in_latin(word) if is_common and not has_rule else []
+            return self._in_latin(word) if is_common and not (has_rule or self._hides_names) else []
         if has_rule:
             count = self._known.count(word) if self._known else 0
             return list(self._spellings(word, count)) if 0 < count <= _RARE and len(word) in LENGTHS else []

@@ -21,7 +21,7 @@ from mtpipe.core.store import FORMAT
 from mtpipe.core.workdir import System
 from mtpipe.evaluate.bleu import bleu, sentence_statistics
 from mtpipe.evaluate.metrics import STATISTICS_FILE, Scorer
-from mtpipe.model.combination import LENGTH, Candidates, Judge, Lists, numbered_tokens
+from mtpipe.model.combination import LENGTH, Candidates, Judge, Lists, check_apart, numbered_tokens
 from mtpipe.model.destination import new_folder
 from mtpipe.model.files import COMBINATION, REFERENCES
 from mtpipe.model.members import HeldOut, Member, members_of, own_set, read_set
@@ -52,6 +52,7 @@ def combine(
     if not 1 <= nbest <= MOST_NBEST or workers < 1:
         raise InputError(f"Give --nbest from 1 to {MOST_NBEST}, and --workers of 1 or more.")
     members = members_of(_names(systems), _names(test_nbest))
+    check_apart(Path(output), [member.model for member in members if member.model])
     first = next((member.system for member in members if member.system), None)
     tuning, testing = (
         read_set(_names(files), name) if files else own_set(first, name)

@@ -33,19 +33,19 @@ class _Call(NamedTuple):
 
 
 @lru_cache(1)
-def _opened(models: tuple[Model, ...], call: str) -> list[LoadedModel]:
-    return [LoadedModel(*model) for model in models]
+def _opened(models: tuple[Model, ...], folder: Path | None, call: str) -> tuple[list[LoadedModel], Combination | None]:
+    loaded = [LoadedModel(*model) for model in models]
+    return loaded, Combination(folder, (), [Translator(one, {}) for one in loaded], input="text") if folder else None
 
 
 def _translate(call: _Call, block: tuple[list[Any], list[Glossary | None]]) -> list[str]:
     lines, glossaries = block
-    opened = _opened(tuple(system.model for system in call.systems), call.name)
+    opened, combination = _opened(tuple(system.model for system in call.systems), call.combination, call.name)
     members = [
         Translator(model, system.weights, system.choice, glossary)
         for model, system, glossary in zip(opened, call.systems, glossaries, strict=True)
     ]
-    translator = Combination(call.combination, (), members, input="text") if call.combination else members[0]
-    return render(translator, call.format, call.n, lines)
+    return render(combination.having(members) if combination else members[0], call.format, call.n, lines)
 
 
 def on_cluster(

@@ -1,9 +1,14 @@
 import numpy as np
+import pyarrow as pa
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mtpipe.core.ragged import Ragged
+from mtpipe.core.settings.decode import Search
 from mtpipe.grammar.matching import IndexedText
+from mtpipe.model.filtering import Filter
+from mtpipe.text.pipeline import TextOptions, TextPipeline
 
 
 def covers(side, words):
@@ -51,3 +56,14 @@ def test_in_lattices_every_side_on_a_path_matches_and_no_phrase_that_is_on_none(
         lengths = [len(span) for span in spans if covers(side, span)]
         assert found or min(lengths, default=99) > max_span
         assert not found or lengths or min(side) < 0
+
+
+@pytest.mark.parametrize(("for_peer", "expected"), [(False, [True, True, True, False]), (True, [True] + [False] * 3)])
+def test_a_filter_of_chinese_words_keeps_the_rules_of_other_segmentations(tmp_path, for_peer, expected):
+    pytest.importorskip("jieba")
+    (tmp_path / "in").write_text("\n我喜欢北京\n", encoding="utf-8")
+    text = TextPipeline(TextOptions("zh", "en", case="true", chinese="jieba"))
+    index = Filter.read(str(tmp_path / "in"), "utf-8", text, Search(), for_peer).indexed(
+        pa.array(["北京", "北", "欢北", "京"])
+    )
+    assert index.matches(Ragged.from_lists([[0], [1, 3], [2, 3], [3, 1]])).tolist() == expected

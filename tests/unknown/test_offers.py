@@ -141,8 +141,8 @@ def test_the_command_in_every_format_and_place(work, cli, client, tmp_path):
     assert best["text"] == "We see eBay (UK)." and "(X eBay -LRB-UK-RRB-)" in best["tree"]
 
 
-@pytest.mark.parametrize(("speech", "name"), [(False, "qwyx"), (True, "Qwyx")])
-def test_in_the_latin_script_relatives_compete_with_a_copy_and_names_are_copied(tmp_path, client, speech, name):
+@pytest.mark.parametrize("mode", ["case=smart", "case=lower", "speech=true"])
+def test_in_the_latin_script_relatives_compete_with_a_copy_and_names_are_copied(tmp_path, client, mode):
     stems = words(random.Random(1), 40)
     pairs = [*zip(stems, NOUNS, strict=True), ("ana", "Ana")]
     pairs += [(f"{stem}lar", f"{noun}s") for stem, noun in pairs[:39]]
@@ -151,8 +151,12 @@ def test_in_the_latin_script_relatives_compete_with_a_copy_and_names_are_copied(
     texts |= {"mono.en": [f"we see {NOUNS[-1]}s .", "we see McQueen ."], "workflow.toml": [WORKFLOW]}
     for file, lines in texts.items():
         (tmp_path / file).write_text("\n".join(lines), encoding="utf-8")
-    mtpipe.run(tmp_path / "workflow.toml", tmp_path / "work", cluster=client, overrides={"text.speech": speech})
+    mtpipe.run(tmp_path / "workflow.toml", tmp_path / "work", cluster=client, overrides=[f"text.{mode}"])
     translator, plural = mtpipe.Translator.load(tmp_path / "work"), f"{stems[-1]}lar"
     found = translator.translate([f"biz {word} görürüz." for word in (plural, "qwyx", plural.title(), "mcqueen")])
-    kept = [f"{NOUNS[-1]}s", "McQueen"] if speech else [plural.title(), "mcqueen"]
-    assert found == [f"We see {word}." for word in (f"{NOUNS[-1]}s", name, *kept)]
+    expected = {
+        "case=smart": [f"{NOUNS[-1]}s", "qwyx", plural.title(), "mcqueen"],
+        "case=lower": [plural, "qwyx", plural, "McQueen"],
+        "speech=true": [f"{NOUNS[-1]}s", "Qwyx", f"{NOUNS[-1]}s", "McQueen"],
+    }
+    assert found == [f"We see {word}." for word in expected[mode]]

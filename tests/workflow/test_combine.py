@@ -11,6 +11,7 @@ import mtpipe
 from mtpipe import InputError, Translator, combine
 from mtpipe.core.ragged import Ragged
 from mtpipe.evaluate.consensus import risks
+from mtpipe.model.combination import stored_name
 from tests.projects import either
 
 
@@ -97,6 +98,8 @@ def test_a_combination_of_lattice_systems_moves_with_its_members_and_is_exported
     mtpipe.export(project / "work", "model", home / "part", filter=project / "test.tr")
     sets = {"dev": (lattices, references), "test": (lattices, references)}
     combine(home / "whole", home / "part", output=home / "all", nbest=5, **sets)
+    assert cli("combine", home / "whole", home / "part", "-o", home / "part").refused("holds the member")
+    assert cli("export", home / "all", "model", "-o", home / "whole").refused("holds the member")
     moved, expected = home.rename(tmp_path / "moved"), (tmp_path / "moved/all/test.txt").read_text(encoding="utf-8")
     assert cli("translate", moved / "all", lattices).out == expected
     assert cli("export", moved / "all", "model", "-o", tmp_path / "alone").status == 0
@@ -107,3 +110,8 @@ def test_a_combination_of_lattice_systems_moves_with_its_members_and_is_exported
     assert cli("translate", tmp_path / "alone", lattices, "--cluster", client.scheduler.address).out == expected
     (tmp_path / "alone" / "combination.json").write_text('{"format": 1}')
     assert cli("translate", tmp_path / "alone", lattices).refused("combination.json was cut short or changed")
+
+
+def test_a_member_at_a_url_keeps_its_name(tmp_path):
+    assert stored_name("s3://runs/work:main", tmp_path / "all") == "s3://runs/work:main"
+    assert stored_name(f"{tmp_path}/work:main", tmp_path / "all") == "../work:main"

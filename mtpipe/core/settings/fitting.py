@@ -19,7 +19,7 @@ def fitted_defaults(settings: Settings, origin: str, notes: list[str]) -> dict[s
         changes["grammar.kind"] = "hiero"
     if grammar.kind == "ghkm" and "pop_limit" not in settings.decode.model_fields_set:
         changes["decode.pop_limit"] = _POPS_FOR_TREES
-    is_free = not (grammar.filter_to or settings.decode.preset or "segmentations" in settings.decode.model_fields_set)
+    is_free = not (settings.decode.preset or "segmentations" in settings.decode.model_fields_set)
     if settings.text.chinese == "jieba" and settings.source.startswith(("zh", "yue")) and is_free:
         changes["decode.segmentations"] = True
     has_tags = any(corpus.entities for corpus in settings.data.train)
