@@ -37,7 +37,7 @@ class WorkDir:
         if not isinstance(value, str):
             return value
         homes = [str(self.path)]
-        if isinstance(self.path, Path) and os.path.isabs(value):  # either may be spelt with .. or through a link
+        if isinstance(self.path, Path) and Path(value).is_absolute():  # either may have .. or a link
             real = os.path.realpath(self.path)
             homes = [str(folder) for folder in Path(value).parents if os.path.realpath(folder) == real]
         return next((f"./{value.removeprefix(f'{home}/')}" for home in homes if value.startswith(f"{home}/")), value)
