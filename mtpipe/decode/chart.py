@@ -18,6 +18,7 @@ from mtpipe.decode.options import ANY, Options
 from mtpipe.decode.ranking import NONE
 from mtpipe.lm.state import STATE
 
+MEMO_SIZE, _SPREAD = 1 << 11, 167
 IMPOSSIBLE = np.float32(-np.inf)
 _ITEM = np.dtype(
     [
@@ -87,6 +88,7 @@ class Chart(Arenas):
     cells = Arena(_CELL)  # by end and length
     prefixes = Arena(_PREFIX)  # by end
     dotted = Arena(_DOTTED, _LARGE)
+    found = Arena([(name, np.int32) for name in ("first", "label", "entry")])  # recent results of `entry_of`
     # The rest serve one cell at a time.
     cubes = Arena(_CUBE)  # a list of options and, in `sides`, a list of items for each gap
     sides = Arena(np.int32)
@@ -105,9 +107,16 @@ def entry_of(chart: Chart, item: Record, label: int) -> int:
     """The item's entry for a label, or NONE."""
     if label == ANY:
         return int(item.entry)
-    at = chart.entries[item.entry].next if item.labels >> (label & 63) & 1 else NONE
+    if not item.labels >> (label & 63) & 1:
+        return NONE
+    memo = chart.found[(item.entry * _SPREAD + label) & (MEMO_SIZE - 1)]
+    if memo.first == item.entry and memo.label == label:
+        return int(memo.entry)
+    at = chart.entries[item.entry].next
     while at != NONE and chart.entries[at].label != label:
         at = chart.entries[at].next
+    if at != NONE:
+        memo.first, memo.label, memo.entry = item.entry, label, at
     return int(at)
 
 

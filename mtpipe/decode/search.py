@@ -12,7 +12,7 @@ import numpy as np
 from mtpipe.core.arrays import Record, as_int
 from mtpipe.core.jit import bare_helper, bare_inline, search_kernel
 from mtpipe.decode import ranking
-from mtpipe.decode.chart import Chart, cell_at
+from mtpipe.decode.chart import MEMO_SIZE, Chart, cell_at
 from mtpipe.decode.cubes import Effort, add_cube, fill, rank_items
 from mtpipe.decode.labellings import Labellings, labellings_of, options_with
 from mtpipe.decode.loading import options_of
@@ -132,6 +132,8 @@ def search_chart(
     while slots < 2 * _WIDER * search.pop_limit:
         slots *= 2
     chart.slots.fill(slots, NONE)
+    for _ in range(MEMO_SIZE):
+        chart.found[chart.found.new(1)].first = NONE
     _add_own_cube(known, chart, ranked, as_int(BEGIN), none, none)
     for end in range(last + 1):
         earliest = max(0, end - search.reach)
