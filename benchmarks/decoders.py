@@ -111,7 +111,8 @@ def exported_peers(
             continue
         if not (folder := root / toolkit).exists():
             mtpipe.export(corpus.workdir, "model", folder, format=toolkit, filter=text, one_score=True)
-        if name == "Moses2" and not _build_probing_table(folder, folders):
+        is_samt = corpus.settings.grammar.kind == "samt"  # whose rules Moses2 reads far faster from memory
+        if name == "Moses2" and (is_samt or not _build_probing_table(folder, folders)):
             name, options = "Moses2 in memory", options.replace("-probing", "")
         peers.append(Peer(name, program, options, folder))
     yield peers

@@ -28,7 +28,7 @@ from mtpipe.tune.pool import Pool
 
 Weights = dict[str, float]
 ROUGH_ROUNDS, ROUGH_EFFORT = 3, 0.25  # the first weights are far off, so a share of the pop limit will do
-MANY_WORDS = 10_000  # a larger dev set is decoded with half the pop limit, to save time
+MANY_WORDS, USUAL_POPS = 10_000, 200  # with more words, or fewer at a higher pop limit, half of it saves time
 STRIDES = (0.35, 0.7, 0.7, 1)  # shares of the way to the optimised weights: a small pool leads them too far
 LEAST_GAIN = 0.05  # of BLEU, for a round to count as a rise
 
@@ -50,7 +50,7 @@ def run(job: Job) -> Summary:
     model, settings, shards = model_of(job), job.settings.tune, shards_of(job.inputs["prepare/dev"])
     tried = [job.call(_starting_weights, model)]
     scores: list[float] = []
-    effort, last_rise = settings.effort or (0.5 if sum(job.map(_count_words, shards, model)) > MANY_WORDS else 1), 0
+    effort, last_rise = settings.effort or _usual_effort(job, shards, model), 0
     for number in range(settings.rounds if shards else 0):
         rough = number < min(ROUGH_ROUNDS, settings.rounds - 1)
         now = Round(
@@ -72,6 +72,11 @@ def run(job: Job) -> Summary:
     weights = tried[int(np.argmax(scores or [0]))]
     job.call(_save, weights)
     return {"weights": weights, "dev_bleu": [round(score, 2) for score in scores]}
+
+
+def _usual_effort(job: Job, shards: list[Shard], model: Model) -> float:
+    words = sum(job.map(_count_words, shards, model))
+    return 0.5 if words * max(1, model.search.pop_limit / USUAL_POPS) > MANY_WORDS else 1
 
 
 def _starting_weights(out: Path, model: Model) -> Weights:

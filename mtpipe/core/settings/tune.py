@@ -15,7 +15,7 @@ class Tune(Section):
         None,
         gt=0,
         le=1,
-        description="The share of the pop limit after round 3. By default 1, or 0.5 for over 10,000 words of dev.",
+        description="The share of the pop limit after round 3. By default 1, or 0.5 for a large dev set.",
     )
     patience: int = Field(3, ge=1, description="Stop after this many rounds without a better dev BLEU.")
     nbest: int = Field(100, ge=2, description="How many translations of each dev sentence a round adds to the pool.")
