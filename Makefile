@@ -1,4 +1,4 @@
-# Each target first installs what it needs into .venv. That takes Python 3.11 or later and a C++ compiler, for kenlm.
+# Each target first installs what it needs into .venv. That takes Python 3.15 or later and a C++ compiler, for kenlm.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -32,7 +32,7 @@ docs: install
 	$(BIN)/python docs/make_settings.py
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mtpipe needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "mtpipe needs Python 3.15 or later: make PYTHON=python3.15")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip

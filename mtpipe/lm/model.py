@@ -38,7 +38,7 @@ class LanguageModel:
         found = self.score(np.append(0, self._index_of[: len(sample)]).astype(np.int32))
         expected = self._model.score(" ".join(["<unk>", *sample.to_pylist()]), bos=False, eos=False)
         if not math.isclose(found, expected, rel_tol=1e-4, abs_tol=1e-3):
-            raise MtpipeError(f"KenLM scores {path} as {expected}, and mtpipe as {found}. Install kenlm==0.3.0.")
+            raise MtpipeError(f"KenLM scores {path} as {expected}, and mtpipe as {found}. Install mtpipe again.")
 
     def _look_up(self, spelled: pa.Array) -> I32:
         _, offsets, text = spelled.cast(pa.large_string()).buffers()
