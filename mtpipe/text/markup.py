@@ -1,11 +1,10 @@
 """TMX translation memories and NIST test sets. Neither reader opens a DTD or expands an entity that a file declares."""
 
 import html
+import re
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 from xml.parsers import expat
-
-import regex
 
 from mtpipe.core.columns import Column
 from mtpipe.core.errors import InputError
@@ -16,13 +15,13 @@ _BLOCK = 1 << 18
 _CODES = {"bpt", "ept", "it", "ph", "ut"}  # these hold the formatting of the original document, not its text
 
 Segments = dict[tuple[str, str], str]  # by the ids of document and segment
-_TAG = regex.compile(
+_TAG = re.compile(
     r"<!--.*?(?:-->|\Z)|<(?P<name>doc|seg|(?:src|ref|tst)set)(?P<attributes>\s[^<>]*+)?>"
     r"(?:(?<!/>)(?P<text>(?:(?!</?(?:seg|doc|...set)\b).)*+)</seg\s*>)?",
-    regex.DOTALL | regex.IGNORECASE,
+    re.DOTALL | re.IGNORECASE,
 )
-_ATTRIBUTE = regex.compile(r"""\b(\w++)\s*=\s*("[^"]*+"|'[^']*+'|[^\s/]++)""")
-_ENTITY = regex.compile(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6});")
+_ATTRIBUTE = re.compile(r"""\b(\w++)\s*=\s*("[^"]*+"|'[^']*+'|[^\s/]++)""")
+_ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6});")
 
 
 class _Units:

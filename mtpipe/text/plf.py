@@ -4,10 +4,10 @@ One pattern takes the arcs out of a line and another checks the brackets that ar
 with the length of the line, and nothing recurses.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-import regex
 
 from mtpipe.core.errors import InputError
 from mtpipe.text.graphs import WordGraph
@@ -19,20 +19,20 @@ EMPTY = "*EPS*"
 _EXAMPLE = "((('el',-0.1,1),('la',-2.4,1),),(('casa',0,1),),)"
 _NUMBER = r"[-+]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?+[0-9]++)?+"
 _WORD = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ARC = regex.compile(
-    rf"\(\s*+({_WORD})\s*+,((?:\s*+{_NUMBER}\s*+,(?!\s*+\)))++)\s*+([-+]?[0-9]{{1,15}})\s*+(?:,\s*+)?\)", regex.ASCII
+_ARC = re.compile(
+    rf"\(\s*+({_WORD})\s*+,((?:\s*+{_NUMBER}\s*+,(?!\s*+\)))++)\s*+([-+]?[0-9]{{1,15}})\s*+(?:,\s*+)?\)", re.ASCII
 )
 _DEAD_END = "leads to a node that no arc leaves. List no final node, and no dead ends"
 _MARK = "\0"  # stands for an arc
 _NODE = rf"\((?:{_MARK}(?:,{_MARK})*+,?)?\)"
-_SKELETON = regex.compile(rf"\((?:{_NODE}(?:,{_NODE})*+,?)?\)")
-_STRAY = regex.compile(r"[^(),\s]")
-_ESCAPE = regex.compile(r"\\(.)")
+_SKELETON = re.compile(rf"\((?:{_NODE}(?:,{_NODE})*+,?)?\)")
+_STRAY = re.compile(r"[^(),\s]")
+_ESCAPE = re.compile(r"\\(.)")
 
 
 def is_plf(path: object) -> bool:
     """By its name."""
-    return bool(regex.search(r"\.plf(?:\.(?:gz|bz2|xz|zip))?$", str(path), regex.IGNORECASE))
+    return bool(re.search(r"\.plf(?:\.(?:gz|bz2|xz|zip))?$", str(path), re.IGNORECASE))
 
 
 def read_plf(lines: Iterable[str], name: object, first_line: int = 1) -> Iterator[WordGraph]:

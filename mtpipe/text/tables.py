@@ -2,19 +2,18 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
-
-import regex
 
 from mtpipe.core.columns import Column
 from mtpipe.core.errors import InputError
 
-_BARS = regex.compile(r"(?<!\S)\|\|\|(?!\S)")
+_BARS = re.compile(r"(?<!\S)\|\|\|(?!\S)")
 _SEPARATORS = {"tsv": "tabs", "csv": "commas", "bars": "|||"}
-_QUOTED = regex.compile(r'"((?:[^"]|"")*+)"')
-_UNCLOSED = regex.compile(r'"(?:[^"]|"")*+')
-_TEXT_TYPE = regex.compile(r"(dictionary<values=)?(large_)?string")
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+_UNCLOSED = re.compile(r'"(?:[^"]|"")*+')
+_TEXT_TYPE = re.compile(r"(dictionary<values=)?(large_)?string")
 _PARQUET_ROWS = 1024
 
 

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-import regex
 from pydantic import BaseModel, Field, ValidationError
 
 from mtpipe.core.errors import InputError
@@ -26,7 +25,7 @@ Overrides = Mapping[str, Any] | Iterable[str]  # {"grammar.kind": "hiero"}, or [
 MAIN = "main"  # the system of a workflow that names no variants
 SEED_MARK = "@"  # `samt@2` is the variant `samt`, tuned again with a seed that is 2 higher
 MAX_TOML, MAX_KEY_PARTS = 1 << 22, 30  # bytes in a file; tomllib takes memory for the square of a key's parts
-_DOTTED = regex.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}""")
+_DOTTED = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}""")
 
 
 class Experiment(Section):

@@ -1,11 +1,11 @@
 """Entity tags as text: CoNLL columns, a line of tags for each sentence, or a line of word/TAG tokens."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import regex
 
 from mtpipe.core.errors import InputError
 from mtpipe.syntax.network.batches import token_offsets
@@ -14,9 +14,9 @@ from mtpipe.text.tokens import as_lists, chunks_of
 
 DOCUMENT = "-DOCSTART-"
 _TAG = r"(?:O|[BIESLU]-[^\s/]+)"
-_BARE = regex.compile(rf"\s*(?:{_TAG}\s+)*{_TAG}\s*")
-_SLASHED = regex.compile(r"\s*(?:\S+/[^\s/]+(?:\s+|$))++")
-_COLUMNS = regex.compile(rf"\s*\S+\s+(?:\S+\s+)*(?:{_TAG}|[A-Z]+)\s*")
+_BARE = re.compile(rf"\s*(?:{_TAG}\s+)*{_TAG}\s*")
+_SLASHED = re.compile(r"\s*(?:\S+/[^\s/]+(?:\s+|$))++")
+_COLUMNS = re.compile(rf"\s*\S+\s+(?:\S+\s+)*(?:{_TAG}|[A-Z]+)\s*")
 
 
 def is_tagged(line: str) -> bool:
