@@ -41,7 +41,7 @@ def write_inputs(data: Path, folder: Path, every: int) -> None:
     (folder / "es.toml").write_text(_SPEECH)
     thin("test.plf", "es-en-speech/test.plf.gz")
     sources, targets, _ = (thin(f"gold.{part}", f"gold-alignments/ja-en.{part}") for part in ("ja", "en", "gold"))
-    write_lines(folder / "diagonal.links", map(_diagonal, sources, targets))
+    write_lines(folder / "diagonal.links", map(_diagonal, sources, targets, strict=True))
     thin("treebank", "treebank/craft.trees.gz", _TREES_TO_LEARN)
     shutil.copyfile(data / "entities/wikigold.conll.gz", folder / "entities.gz")
     english, rng = thin("wiki.en", "ur-en/mono.en.gz"), random.Random(0)

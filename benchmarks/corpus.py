@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from distributed import Client
 
 import mtpipe
 from mtpipe.core.files import made, read_json, shards_in
@@ -15,9 +17,6 @@ from mtpipe.text.pairs import Pairs
 from mtpipe.text.reading import read_lines
 from mtpipe.text.vocabulary import decode, read_words
 from mtpipe.workflow.cluster import Profile, connect
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 WARM_UP = 100  # one pair in so many is enough to load every kernel
 _FIRST_MARK = 0x4E00
@@ -49,15 +48,15 @@ class Corpus:
     def settings(self) -> Settings:
         return next(iter(load_workflow(self.workflow, self.overrides).systems.values()))
 
-    def having(self, *overrides: str) -> "Corpus":
+    def having(self, *overrides: str) -> Corpus:
         return Corpus(self.workflow, self.folder, self.overrides + overrides)
 
-    def run(self, until: str, force: Iterable[str] = (), cluster: "Client | None" = None) -> dict[str, Any]:
+    def run(self, until: str, force: Iterable[str] = (), cluster: Client | None = None) -> dict[str, Any]:
         """Returns the report, which has each stage's CPU time, wall time and peak memory."""
         where = {"cluster": cluster} if cluster else {"workers": 1}
         return mtpipe.run(self.workflow, self.workdir, overrides=self.overrides, until=until, force=force, **where)
 
-    def measure(self, stages: Sequence[str], warm_up: "Corpus", workers: int = 1) -> dict[str, Any]:
+    def measure(self, stages: Sequence[str], warm_up: Corpus, workers: int = 1) -> dict[str, Any]:
         """Runs the stages anew, on workers that have loaded their kernels by running them on `warm_up`."""
         with connect(Profile(workers=workers)) as client:
             warm_up.run(stages[-1], stages, client)
@@ -101,7 +100,7 @@ class Corpus:
             columns["trees"] = self.annotations("trees")
         return columns
 
-    def derived(self, name: str, columns: Mapping[str, Iterable[str]], *overrides: str) -> "Corpus":
+    def derived(self, name: str, columns: Mapping[str, Iterable[str]], *overrides: str) -> Corpus:
         """A workflow for these languages on other tokenised pairs, all of which are kept."""
         folder, settings = self.folder.with_name(f"{self.name}-{name}"), self.settings
         files = ", ".join(f'{key} = "{write_lines(folder / key, lines).name}"' for key, lines in columns.items())
@@ -111,7 +110,7 @@ class Corpus:
         ]
         return Corpus(write_lines(folder / "workflow.toml", lines), folder, overrides)
 
-    def thinned(self, columns: Mapping[str, list[str]], every: int, *overrides: str) -> "Corpus":
+    def thinned(self, columns: Mapping[str, list[str]], every: int, *overrides: str) -> Corpus:
         return self.derived(f"1-in-{every}", {key: lines[::every] for key, lines in columns.items()}, *overrides)
 
 

@@ -20,7 +20,7 @@ _MOSES = "-threads 1 -v 0 -output-hypo-score -cube-pruning-pop-limit"
 
 
 class Running:
-    def __init__(self, process: "subprocess.Popen[str]") -> None:
+    def __init__(self, process: subprocess.Popen[str]) -> None:
         self._process = process
 
     def send(self, line: str) -> None:

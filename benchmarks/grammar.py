@@ -78,9 +78,12 @@ def _write_input(corpus: Corpus, kind: str, folder: Path) -> None:
     write_lines(folder / "source", source)
     write_lines(folder / "links", links)
     if kind == "ghkm":
-        write_lines(folder / "target", map(_as_xml, corpus.annotations("trees"), target))
+        write_lines(folder / "target", map(_as_xml, corpus.annotations("trees"), target, strict=True))
     else:
-        write_lines(folder / "target", map("{} {}".format, _span_tags(corpus), target) if kind == "samt" else target)
+        write_lines(
+            folder / "target",
+            map("{} {}".format, _span_tags(corpus), target, strict=True) if kind == "samt" else target,
+        )
     _write_lexicon(folder, source, target, links)
 
 

@@ -1,5 +1,46 @@
 """Syntax-based statistical machine translation, from parallel text to a tuned translator."""
 
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)  # from __init__.pyi
+# The public names. Each is imported when first used, so that a command pays only for what it runs.
+lazy from mtpipe.align.quality import score_alignments as score_alignments
+lazy from mtpipe.core.errors import InputError as InputError
+lazy from mtpipe.core.errors import MtpipeError as MtpipeError
+lazy from mtpipe.evaluate.metrics import score_files as score_files
+lazy from mtpipe.evaluate.rule_quality import score_rules as score_rules
+lazy from mtpipe.grammar.formalisms.pairs import ParsedPair as ParsedPair
+lazy from mtpipe.grammar.formalisms.pairs import compare_formalisms as compare_formalisms
+lazy from mtpipe.grammar.formalisms.pairs import explain_pair as explain_pair
+lazy from mtpipe.grammar.formalisms.steps import replay as replay
+lazy from mtpipe.grammar.ghkm.derivation import minimal_derivation as minimal_derivation
+lazy from mtpipe.model.as_forest import decoding_forest as decoding_forest
+lazy from mtpipe.model.as_transducer import grammar_transducer as grammar_transducer
+lazy from mtpipe.model.export import export as export
+lazy from mtpipe.model.export import read_rules as read_rules
+lazy from mtpipe.model.lookup import Rule as Rule
+lazy from mtpipe.model.lookup import RuleBook as RuleBook
+lazy from mtpipe.model.lookup import find_rules as find_rules
+lazy from mtpipe.model.shares import Explanation as Explanation
+lazy from mtpipe.model.tagging import SourceTagger as SourceTagger
+lazy from mtpipe.model.tagging import Tagging as Tagging
+lazy from mtpipe.model.translator import Translation as Translation
+lazy from mtpipe.model.translator import Translator as Translator
+lazy from mtpipe.syntax.parser import Parser as Parser
+lazy from mtpipe.text.corpora import get_corpus as get_corpus
+lazy from mtpipe.text.corpora import list_corpora as list_corpora
+lazy from mtpipe.workflow.automata_training import train_automaton as train_automaton
+lazy from mtpipe.workflow.cleaning import clean as clean
+lazy from mtpipe.workflow.combining import combine as combine
+lazy from mtpipe.workflow.comparing import compare as compare
+lazy from mtpipe.workflow.explaining import explain as explain
+lazy from mtpipe.workflow.grid.checking import check_cluster as check_cluster
+lazy from mtpipe.workflow.grid.following import cancel as cancel
+lazy from mtpipe.workflow.grid.following import logs as logs
+lazy from mtpipe.workflow.grid.following import scale as scale
+lazy from mtpipe.workflow.grid.following import submitted_job as submitted_job
+lazy from mtpipe.workflow.grid.following import workers_of as workers_of
+lazy from mtpipe.workflow.grid.submitting import job_scripts as job_scripts
+lazy from mtpipe.workflow.grid.submitting import submit as submit
+lazy from mtpipe.workflow.runner import run as run
+lazy from mtpipe.workflow.starters import demo as demo
+lazy from mtpipe.workflow.starters import train as train
+lazy from mtpipe.workflow.status import dry_run as dry_run
+lazy from mtpipe.workflow.status import status as status

@@ -64,7 +64,8 @@ def test_help_imports_nothing_heavy():
 
 
 def test_every_public_name_is_there():
-    assert "Translator" in mtpipe.__all__ and all(getattr(mtpipe, name) for name in mtpipe.__all__)
+    names = [name for name in dir(mtpipe) if not name.startswith("_")]
+    assert "Translator" in names and all(getattr(mtpipe, name) for name in names)
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])

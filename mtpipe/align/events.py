@@ -38,7 +38,7 @@ class Stems(NamedTuple):
     target: I32
 
     @staticmethod
-    def of(source: pa.Array, target: pa.Array, length: int) -> "Stems":
+    def of(source: pa.Array, target: pa.Array, length: int) -> Stems:
         words = pa.concat_arrays([source.cast(pa.large_string()), target.cast(pa.large_string())])
         stems = pc.utf8_lower(pc.utf8_normalize(words, "NFKC"))
         if length:
@@ -59,7 +59,7 @@ class Batch(NamedTuple):
         save_arrays(folder, self._asdict())
 
     @staticmethod
-    def open(folder: Path) -> "Batch":
+    def open(folder: Path) -> Batch:
         return Batch(*map_arrays(folder, Batch._fields))
 
 

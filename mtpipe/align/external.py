@@ -33,7 +33,7 @@ def by_eflomal(sides: Sequence[Ragged], stems: Stems) -> tuple[Ragged, Ragged]:
 
 def by_command(sides: Sequence[Ragged], words: Sequence[pa.Array], name: str, aligner: External) -> Ragged:
     spelt = (pc.replace_substring(own, _BARS, _ESCAPED_BARS).cast(pa.string()) for own in words)
-    lines = pc.binary_join_element_wise(*map(_lines, sides, spelt), f" {_BARS} ").to_pylist()
+    lines = pc.binary_join_element_wise(*map(_lines, sides, spelt, strict=True), f" {_BARS} ").to_pylist()
     run = run_command(aligner.command, lines, aligner.timeout, f"align.external.{name}")
     who = f"align.external.{name}.command ({shlex.join(aligner.command)})"
     advice = "It must write a line of links, such as 0-0 1-2, for each pair: source first, and counted from 0."

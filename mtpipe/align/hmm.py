@@ -45,7 +45,7 @@ class Trellis(NamedTuple):
     product: F32  # of the latest `multiply`
 
     @staticmethod
-    def for_length(longest: int) -> "Trellis":
+    def for_length(longest: int) -> Trellis:
         size, vectors = longest + LANES, ("jump_totals", "scales", "backward", "product")
         return Trellis(*(np.zeros(size if name in vectors else (size, size), np.float32) for name in Trellis._fields))
 

@@ -29,7 +29,7 @@ class Swaps(NamedTuple):
     seen: F64
 
     @staticmethod
-    def total(parts: Iterable["Swaps"]) -> "Swaps":
+    def total(parts: Iterable[Swaps]) -> Swaps:
         return Swaps(*sum_by_key(*map(np.concatenate, zip(*parts, strict=True))))
 
     def chances(self, keys: I64) -> F64:
@@ -49,7 +49,7 @@ class Siblings(NamedTuple):
     keys: I64  # as in Swaps
 
     @staticmethod
-    def of(trees: Trees, offsets: I64) -> "Siblings":
+    def of(trees: Trees, offsets: I64) -> Siblings:
         nodes, tree, parent = trees.nodes, rows_of(trees.nodes.offsets), trees.nodes.parents()
         children = np.argsort(parent, kind="stable")[np.count_nonzero(parent < 0) :]
         later = np.searchsorted(parent[children], parent[children], side="right") - np.arange(len(children)) - 1

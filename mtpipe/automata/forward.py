@@ -76,7 +76,7 @@ def forward(grammar: Grammar, transducer: Transducer, limit: int) -> Grammar:
             lhs, wanted, calls, dropped = parts(rule)
             wanted = [both(wanted[0], at_root)] if lhs[0][0] < 0 else wanted
             for score, bound in matcher.matches(lhs, source, states):
-                if CLASH not in (asked := list(map(narrowed, bound, wanted))):
+                if CLASH not in (asked := list(map(narrowed, bound, wanted, strict=True))):
                     states.spend()
                     used.append(rule)
                     heads.append(head)

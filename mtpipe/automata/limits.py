@@ -1,12 +1,10 @@
 """The sizes past which an operation stops and says so."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from mtpipe.core.arenas import Arenas, Full
 from mtpipe.core.errors import InputError
 
-T = TypeVar("T")
 RULES = 2_000_000  # that one operation may make, unless it is told otherwise
 MEMORY = 256 << 20  # bytes; once the arrays of a search hold more, none of them is made larger
 ROOM = 1 << 22  # the elements that such an array starts with; those that are never touched cost nothing
@@ -20,7 +18,7 @@ def too_many_rules(doing: str, limit: int, why: str = "") -> LimitError:
     return LimitError(f"{doing} stopped at its limit of {limit:,} rules. {why}Prune the input, or raise --limit.")
 
 
-def bounded(doing: str, attempt: Callable[[], T], *filled: Arenas, results: Sequence[Arenas] = ()) -> T:
+def bounded[T](doing: str, attempt: Callable[[], T], *filled: Arenas, results: Sequence[Arenas] = ()) -> T:
     """`Arenas.retry`, within MEMORY for all but the `results`."""
 
     def checked() -> T:

@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from mtpipe.automata.limits import too_many_rules
 from mtpipe.automata.objects import ANY, Grammar
 from mtpipe.automata.terms import Node, Terms
 from mtpipe.core.arrays import I32
 
-K = TypeVar("K", bound=Hashable)
 SLOT = (-1, 0)  # stands for any root that is a slot
 CLASH = -2  # the label that is asked for when two different ones are
 Chain = tuple[Any, "Chain"] | None  # a list that shares its tail with others
@@ -39,7 +38,7 @@ def by_root(head: I32, terms: Terms) -> defaultdict[int, dict[Node, list[int]]]:
     return rules
 
 
-class States(Generic[K]):
+class States[K: Hashable]:
     """Numbers keys as they are met. Iterating goes on to those that are met meanwhile."""
 
     def __init__(self, doing: str, limit: int, why: str = "") -> None:

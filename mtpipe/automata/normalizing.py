@@ -13,7 +13,6 @@ from typing import Literal
 import numpy as np
 
 from mtpipe.automata.objects import Automaton, Transducer
-from mtpipe.automata.shaping import A
 from mtpipe.automata.weights import totals
 from mtpipe.core.arrays import F64, I32, I64
 from mtpipe.core.errors import InputError
@@ -37,7 +36,7 @@ def groups_of(automaton: Automaton, by: Normalization) -> I32:
     return group(Ragged(pairs, np.column_stack([automaton.head, sides]).ravel())).of_row
 
 
-def normalize(automaton: A, by: Normalization = "joint") -> A:
+def normalize[A: Automaton](automaton: A, by: Normalization = "joint") -> A:
     """Each group's probabilities sum to 1, or its least cost is 0. Tied probabilities come out equal."""
     groups, scores = groups_of(automaton, by), automaton.score
     sums = totals(scores, groups, max(automaton.states, automaton.rules), automaton.semiring)

@@ -15,6 +15,8 @@ from mtpipe.core.arrays import F64, I32, I64
 from mtpipe.core.errors import InputError
 from mtpipe.core.ragged import Ragged
 from mtpipe.forest.graph import Graph
+lazy from mtpipe.automata.describing import draw
+lazy from mtpipe.automata.writing import dumps
 
 ANY = -1  # the label that a variable asks for when it takes any subtree
 _SHOWN = 50  # rules, in a notebook
@@ -87,8 +89,6 @@ class Automaton:
         return Graph.of(self.states, self.head, self.rhs.slots())
 
     def __str__(self) -> str:
-        from mtpipe.automata.writing import dumps  # which needs this module
-
         return dumps(self)
 
     def __repr__(self) -> str:
@@ -110,22 +110,20 @@ class Grammar(Automaton):
     def kind(self) -> str:
         return "context-free grammar" if self.strings else "regular tree grammar"
 
-    def with_rules(self, states: int, head: I32 | I64, rhs: Terms, score: F64, start: int = 0) -> "Grammar":
+    def with_rules(self, states: int, head: I32 | I64, rhs: Terms, score: F64, start: int = 0) -> Grammar:
         """Another, over the same symbols."""
         head, tie = head.astype(np.int32), np.zeros(len(head), np.int32)
         return replace(self, states=states, start=start, head=head, rhs=rhs, score=score, tie=tie, state_names=())
 
-    def over(self, known: Sequence[str]) -> "Grammar":
+    def over(self, known: Sequence[str]) -> Grammar:
         """The same, with symbols that start with the known ones."""
         symbols, places = united(known, self.symbols)
         return replace(self, symbols=symbols, rhs=self.rhs.renamed(places))
 
     def _repr_svg_(self) -> str | None:
-        from mtpipe.automata.describing import draw  # which needs this module
-
         return draw(self) if self.rules <= _SHOWN else None
 
-    def yields(self) -> "Grammar":
+    def yields(self) -> Grammar:
         """The context-free grammar of its trees' leaves."""
         kept = self.rhs.arity == 0
         if EMPTY in self.symbols:

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from mtpipe.core.errors import InputError
 from mtpipe.core.ragged import Ragged
 from mtpipe.text.reading import read_lines, stream_lines
 
-A = TypeVar("A", bound=Automaton)
 Kind = Literal["rtg", "cfg", "xr", "xrs", "tree", "string"]
 String = tuple[str, ...]
 Loaded = Automaton | Tree | String
@@ -247,7 +246,7 @@ def _joined(lines: Iterable[str], name: str) -> str:
     return "\n".join(blocks)
 
 
-def expected(kind: type[A], found: Loaded, name: object = "the text") -> A:
+def expected[A: Automaton](kind: type[A], found: Loaded, name: object = "the text") -> A:
     if not isinstance(found, kind):
         what = "string" if isinstance(found, tuple) else "tree" if isinstance(found, Tree) else found.kind
         needed = "grammar or a transducer" if kind is Automaton else kind.__name__.lower()

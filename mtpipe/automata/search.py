@@ -47,8 +47,8 @@ class Listing(Sequence[Weighted]):
     @overload
     def __getitem__(self, index: int) -> Weighted: ...
     @overload
-    def __getitem__(self, index: slice) -> "Listing": ...
-    def __getitem__(self, index: int | slice) -> "Weighted | Listing":
+    def __getitem__(self, index: slice) -> Listing: ...
+    def __getitem__(self, index: int | slice) -> Weighted | Listing:
         if isinstance(index, slice):
             return Listing(self._grammar, self.terms.take(np.arange(len(self))[index]), self.scores[index])
         nodes = self.terms.row(range(len(self))[index])
@@ -61,7 +61,7 @@ class Listing(Sequence[Weighted]):
 
     def __repr__(self) -> str:
         weights = (spelled(score, self._grammar.semiring, 7) for score in self.scores.tolist())
-        return "\n".join(map("{} # {}".format, term_texts(self.terms, self._grammar.symbols), weights))
+        return "\n".join(map("{} # {}".format, term_texts(self.terms, self._grammar.symbols), weights, strict=True))
 
 
 def best(grammar: Grammar, k: int = 1, *, yields: bool = False) -> Listing:

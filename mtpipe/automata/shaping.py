@@ -1,7 +1,6 @@
 """Trimming and pruning, and the total weights of states."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -10,10 +9,8 @@ from mtpipe.core.arrays import F64, offsets_of
 from mtpipe.core.errors import InputError
 from mtpipe.forest.inside import inside_best, inside_sums, useful, within
 
-A = TypeVar("A", bound=Automaton)
 
-
-def trim(automaton: A) -> A:
+def trim[A: Automaton](automaton: A) -> A:
     """Without the rules and states that are in no derivation, or only in those of weight zero."""
     graph, rules = automaton.graph()
     kept = useful(graph, automaton.score[rules], automaton.start)
@@ -33,7 +30,7 @@ def trim(automaton: A) -> A:
     )
 
 
-def prune(automaton: A, margin: float) -> A:
+def prune[A: Automaton](automaton: A, margin: float) -> A:
     """With only the rules of derivations that are within a margin of the best: in ln of probability, or in cost."""
     if not margin >= 0:
         raise InputError(f"A margin is 0 or more, not {margin}.")

@@ -24,27 +24,27 @@ class Terms(NamedTuple):
     arity: I32
 
     @staticmethod
-    def of(rows: Iterable[Sequence[Node]]) -> "Terms":
+    def of(rows: Iterable[Sequence[Node]]) -> Terms:
         rows = list(rows)
         nodes = np.fromiter(chain.from_iterable(chain.from_iterable(rows)), np.int32)
         return Terms(offsets_of(np.fromiter(map(len, rows), np.int64)), nodes[::2].copy(), nodes[1::2].copy())
 
     @staticmethod
-    def leaves(labels: I32 | I64) -> "Terms":
+    def leaves(labels: I32 | I64) -> Terms:
         return Terms(np.arange(len(labels) + 1), labels.astype(np.int32), np.zeros(len(labels), np.int32))
 
     @staticmethod
-    def strings(rows: Ragged) -> "Terms":
+    def strings(rows: Ragged) -> Terms:
         return Terms(*rows, np.zeros_like(rows.values))
 
     @staticmethod
-    def shallow(offsets: I64, label: I32 | I64) -> "Terms":
+    def shallow(offsets: I64, label: I32 | I64) -> Terms:
         """Each is one symbol over slots."""
         arity = np.zeros(len(label), np.int32)
         arity[offsets[:-1]] = np.diff(offsets) - 1
         return Terms(offsets, label.astype(np.int32), arity)
 
-    def under(self, symbols: int | I32) -> "Terms":
+    def under(self, symbols: int | I32) -> Terms:
         """Each row's leaves, or its one tree, under a new root."""
         tops = np.diff(offsets_of(1 - self.arity)[self.offsets])
         label, arity = np.insert(self.label, self.offsets[:-1], symbols), np.insert(self.arity, self.offsets[:-1], tops)
@@ -54,14 +54,14 @@ class Terms(NamedTuple):
         nodes = slice(self.offsets[index], self.offsets[index + 1])
         return list(zip(self.label[nodes].tolist(), self.arity[nodes].tolist(), strict=True))
 
-    def take(self, rows: I32 | I64) -> "Terms":
+    def take(self, rows: I32 | I64) -> Terms:
         return Terms(*Ragged(self.offsets, self.label).take(rows), Ragged(self.offsets, self.arity).take(rows).values)
 
-    def then(self, more: "Terms") -> "Terms":
+    def then(self, more: Terms) -> Terms:
         offsets = np.append(self.offsets, self.offsets[-1] + more.offsets[1:])
         return Terms(offsets, np.append(self.label, more.label), np.append(self.arity, more.arity))
 
-    def where(self, kept: Bools) -> "Terms":
+    def where(self, kept: Bools) -> Terms:
         """With only these nodes."""
         return Terms(offsets_of(kept)[self.offsets], self.label[kept], self.arity[kept])
 
@@ -70,13 +70,13 @@ class Terms(NamedTuple):
         slots = self.where(self.label < 0)
         return Ragged(slots.offsets, ~slots.label)
 
-    def filled(self, slots: I32 | I64) -> "Terms":
+    def filled(self, slots: I32 | I64) -> Terms:
         """With other things in the slots."""
         label = self.label.copy()
         label[label < 0] = ~slots
         return self._replace(label=label)
 
-    def renamed(self, symbols: I32) -> "Terms":
+    def renamed(self, symbols: I32) -> Terms:
         label = self.label.copy()
         label[label >= 0] = symbols[label[label >= 0]]
         return self._replace(label=label)

@@ -8,7 +8,7 @@ import logging
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from mtpipe.automata.corpus import Examples, Shard, read_shard, shards_of
 from mtpipe.automata.normalizing import Estimator, Normalization, groups_of, normalize
 from mtpipe.automata.objects import Automaton
 from mtpipe.automata.parsing import parse_examples
-from mtpipe.automata.shaping import A
 from mtpipe.automata.table import NONE
 from mtpipe.core.arrays import F64, I32, I64, offsets_of
 from mtpipe.core.errors import InputError
@@ -28,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Trained(Generic[A]):
+class Trained[A: Automaton]:
     automaton: A
     log_likelihoods: list[float]  # of the examples that have a derivation: at the start, and after each iteration
     skipped: int  # the examples that have none
@@ -86,7 +85,9 @@ def count_rules(forests: Forests, scores: F64) -> Counts:
     return Counts(rules[real], counts[real], likelihood, int(derived.sum()), int((~derived).sum()))
 
 
-def run_em(automaton: A, expect: Callable[[F64], Iterable[Counts]], iterations: int, by: Normalization) -> Trained[A]:
+def run_em[A: Automaton](
+    automaton: A, expect: Callable[[F64], Iterable[Counts]], iterations: int, by: Normalization
+) -> Trained[A]:
     """`expect` gives each shard's counts, in order."""
     if iterations < 0:
         raise InputError(f"The number of iterations is 0 or more, not {iterations}.")
@@ -115,7 +116,7 @@ def run_em(automaton: A, expect: Callable[[F64], Iterable[Counts]], iterations: 
     return Trained(replace(automaton, score=scores), history, skipped)
 
 
-def train(
+def train[A: Automaton](
     automaton: A,
     examples: Examples,
     *,

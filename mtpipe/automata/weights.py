@@ -23,7 +23,7 @@ def score_of(text: str, semiring: Semiring) -> float:
         if 1e-300 < value < 1e300:
             return math.log(value)
         score = float(decimal.Decimal(text).ln(_WIDE))
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         return math.nan
     return score if abs(score) <= LARGEST or score == -math.inf else math.nan
 

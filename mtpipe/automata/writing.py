@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from typing import BinaryIO
 
 import numpy as np
+lazy import fsspec
 
 from mtpipe.automata.objects import Automaton, Transducer, Tree
 from mtpipe.automata.terms import Terms, term_texts
@@ -44,7 +45,7 @@ def _sides(automaton: Automaton, states: Sequence[str]) -> tuple[list[str], list
     read = zip(rhs.slots().values.tolist(), automaton.variables.values.tolist(), strict=True)
     left = _with_slots(lhs, symbols, [f"x{number}:{asked[label]}" for number, label in declared])
     right = _with_slots(rhs, symbols, [f"{states[state]}.x{number}" for state, number in read])
-    return list(map("{}.{}".format, heads, left)), right
+    return list(map("{}.{}".format, heads, left, strict=True)), right
 
 
 def _rule_lines(automaton: Automaton, states: Sequence[str]) -> str:
@@ -71,7 +72,7 @@ def dumps(automaton: Automaton) -> str:
 
 
 def write(thing: Automaton | Tree, path: PathLike, *, encoding: str = "utf-8") -> None:
-    """A name that ends in .gz, .bz2 or .xz is compressed, and `-` is standard output."""
+    """A name that ends in .gz, .bz2, .xz or .zst is compressed, and `-` is standard output."""
     write_blocks([f"{thing}\n"] if isinstance(thing, Tree) else text_blocks(thing), path, encoding)
 
 
@@ -98,8 +99,6 @@ def write_blocks(blocks: Iterable[str], path: PathLike, encoding: str) -> None:
 
 @contextmanager
 def _created(path: str) -> Iterator[BinaryIO]:
-    import fsspec
-
     with ExitStack() as stack:
         try:
             file = stack.enter_context(fsspec.open(path, "wb", compression="infer", expand=False))

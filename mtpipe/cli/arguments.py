@@ -5,6 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
+lazy from mtpipe.core.settings.loading import declared_keys
+lazy from mtpipe.core.settings.workflow import Settings
+lazy from mtpipe.stages.graph import NAMES
+lazy from mtpipe.workflow.profiles import profile_names
+
 if TYPE_CHECKING:
     _Place = str
 else:
@@ -13,21 +18,14 @@ else:
 
 
 def _stages(_: object) -> tuple[str, ...]:
-    from mtpipe.stages.graph import NAMES
-
     return NAMES
 
 
 def _settings(_: object) -> list[str]:
-    from mtpipe.core.settings.loading import declared_keys
-    from mtpipe.core.settings.workflow import Settings
-
     return [key for key, field in declared_keys(Settings) if field.description]
 
 
 def _profiles(_: object) -> list[str]:
-    from mtpipe.workflow.profiles import profile_names
-
     return [*profile_names(), *map(str, Path().glob("*.toml"))]
 
 

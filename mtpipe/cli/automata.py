@@ -3,15 +3,20 @@
 import logging
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
 from mtpipe.cli.arguments import Cluster, Count, Encoding, Flag, Place, Positive
-
-if TYPE_CHECKING:
-    from mtpipe.automata import Automaton, Grammar, Transducer
-    from mtpipe.automata.reading import Loaded
+lazy from mtpipe import automata
+lazy from mtpipe.automata import Automaton, Grammar, Transducer, read, write
+lazy from mtpipe.automata.limits import RULES
+lazy from mtpipe.automata.objects import Tree, grammar_of
+lazy from mtpipe.automata.reading import Loaded, expected
+lazy from mtpipe.automata.writing import write_blocks
+lazy from mtpipe.model.as_forest import decoding_forest
+lazy from mtpipe.model.as_transducer import grammar_transducer
+lazy from mtpipe.workflow.automata_training import train_automaton
 
 app = App(name="automata", help="Weighted tree automata and transducers, in Tiburon's file formats.")
 
@@ -38,38 +43,26 @@ class _Files:
     ] = None
     output: _Output = "-"
 
-    def read(self, *paths: str) -> list["Loaded"]:
-        from mtpipe.automata import read
-
+    def read(self, *paths: str) -> list[Loaded]:
         kinds = [self.kind, *[None] * len(paths)]
         return [
             read(path, semiring=self.semiring, kind=kind, encoding=self.encoding)
             for path, kind in zip(paths, kinds, strict=False)
         ]
 
-    def automaton(self, path: str) -> "Automaton":
-        from mtpipe.automata.objects import Automaton, Tree, grammar_of
-        from mtpipe.automata.reading import expected
-
+    def automaton(self, path: str) -> Automaton:
         (found,) = self.read(path)
         return grammar_of(found, self.semiring) if isinstance(found, Tree) else expected(Automaton, found, path)
 
-    def grammar(self, path: str) -> "Grammar":
-        from mtpipe.automata import Grammar
-        from mtpipe.automata.reading import expected
-
+    def grammar(self, path: str) -> Grammar:
         return expected(Grammar, self.automaton(path), path)
 
-    def write(self, automaton: "Automaton") -> None:
-        from mtpipe.automata import write
-
+    def write(self, automaton: Automaton) -> None:
         if not automaton.rules:
             logging.getLogger(__name__).info("The result is empty: it has no derivation.")
         write(automaton, self.output, encoding=self.encoding)
 
     def print(self, text: str, encoding: str | None = None) -> None:
-        from mtpipe.automata.writing import write_blocks
-
         write_blocks([text, "\n" * bool(text)], self.output, encoding or self.encoding)
 
 
@@ -77,15 +70,10 @@ _PLAIN = _Files()
 
 
 def _limit(limit: int | None) -> int:
-    from mtpipe.automata.limits import RULES
-
     return limit or RULES
 
 
-def _transducers(found: list["Loaded"], paths: tuple[str, ...]) -> list["Transducer"]:
-    from mtpipe.automata import Transducer
-    from mtpipe.automata.reading import expected
-
+def _transducers(found: list[Loaded], paths: tuple[str, ...]) -> list[Transducer]:
     return [expected(Transducer, one, path) for one, path in zip(found, paths, strict=True)]
 
 
@@ -99,8 +87,6 @@ def best(
     files: _Files = _PLAIN,
 ) -> None:
     """Print a grammar's k best derivations, one `tree # weight` a line. After determinize, no tree comes twice."""
-    from mtpipe import automata
-
     found = automata.best(files.grammar(file), k, yields=yields)
     files.print(str(found))
     if len(found) < k:
@@ -118,16 +104,12 @@ def sample(
     files: _Files = _PLAIN,
 ) -> None:
     """Print random trees of a grammar, each as likely as its share of the total weight."""
-    from mtpipe import automata
-
     files.print(str(automata.sample(files.grammar(file), n, yields=yields, seed=seed)))
 
 
 @app.command(sort_key=2)
 def info(file: _File, /, *, files: _Files = _PLAIN) -> None:
     """Print the numbers of states, rules and trees, and a transducer's class."""
-    from mtpipe import automata
-
     words = {"True": "yes", "False": "no", "inf": "infinite", "None": "too costly to count"}
     facts = automata.info(files.automaton(file))
     files.print("\n".join(f"{name}: {words.get(str(value), value)}" for name, value in facts.items()))
@@ -142,32 +124,24 @@ def prune(
     files: _Files = _PLAIN,
 ) -> None:
     """Drop the rules that are in no derivation within a margin of the best; by default, those in none at all."""
-    from mtpipe import automata
-
     files.write(automata.prune(files.automaton(file), margin))
 
 
 @app.command(sort_key=4)
 def normalize(file: _File, /, *, by: _By = "joint", files: _Files = _PLAIN) -> None:
     """Make each state's probabilities sum to 1, or its least cost 0."""
-    from mtpipe import automata
-
     files.write(automata.normalize(files.automaton(file), by))
 
 
 @app.command(sort_key=5)
 def determinize(file: _File, /, *, limit: _Limit = None, files: _Files = _PLAIN) -> None:
     """Give each tree of a grammar one derivation, with the sum of its weights."""
-    from mtpipe import automata
-
     files.write(automata.determinize(files.grammar(file), _limit(limit)))
 
 
 @app.command(sort_key=6)
 def intersect(first: _File, /, *others: _File, limit: _Limit = None, files: _Files = _PLAIN) -> None:
     """Intersect tree grammars and trees, or parse a string with a grammar."""
-    from mtpipe import automata
-
     files.write(automata.intersect(*files.read(first, *others), limit=_limit(limit)))  # type: ignore[arg-type]
 
 
@@ -181,8 +155,6 @@ def apply(
     files: _Files = _PLAIN,
 ) -> None:
     """Give the grammar of the outputs of transducers for a tree or a grammar. List them in the order that they run."""
-    from mtpipe import automata
-
     start, *others = files.read(given, *transducers)
     cascade = _transducers(others, transducers)
     files.write(automata.apply(start, *cascade, backward=backward, limit=_limit(limit)))  # type: ignore[arg-type]
@@ -191,8 +163,6 @@ def apply(
 @app.command(sort_key=8)
 def compose(*transducers: _File, limit: _Limit = None, files: _Files = _PLAIN) -> None:
     """Make one transducer that does what several do in turn, or say which property is in the way."""
-    from mtpipe import automata
-
     files.write(automata.compose(*_transducers(files.read(*transducers), transducers), limit=_limit(limit)))
 
 
@@ -221,12 +191,8 @@ def train(
     cluster
         Count them on a Dask cluster, named as for `run`.
     """
-    from mtpipe import automata
-
     work = partial(automata.train)
     if cluster or workers:
-        from mtpipe.workflow.automata_training import train_automaton
-
         work = partial(train_automaton, cluster=cluster or "local", workers=workers)
     files.write(work(files.automaton(file), examples, iterations=iterations, by=by, encoding=files.encoding).automaton)
 
@@ -234,9 +200,6 @@ def train(
 @app.command(sort_key=10)
 def draw(file: _File, /, *, files: _Files = _PLAIN) -> None:
     """Draw a tree, or a small grammar as a forest, in SVG."""
-    from mtpipe import automata
-    from mtpipe.automata.reading import expected
-
     (found,) = files.read(file)
     thing = found if isinstance(found, automata.Tree) else expected(automata.Grammar, found, file)
     files.print(automata.draw(thing), "utf-8")
@@ -253,8 +216,6 @@ def export(model: Place, /, *, weight: str = "given_lhs", output: _Output = "-")
     weight
         The feature that gives a rule's probability, such as given_fragment; or score, for exp of its model score.
     """
-    from mtpipe.model.as_transducer import grammar_transducer
-
     _Files(output=output).write(grammar_transducer(model, weight))
 
 
@@ -273,6 +234,4 @@ def forest(model: Place, sentence: str, /, *, margin: float = 5, scale: float = 
     scale
         A derivation weighs exp(scale * score).
     """
-    from mtpipe.model.as_forest import decoding_forest
-
     _Files(output=output).write(decoding_forest(model, sentence, margin=margin, scale=scale))

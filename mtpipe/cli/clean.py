@@ -2,7 +2,10 @@
 
 import logging
 
+lazy from rich.filesize import decimal
+
 from mtpipe.cli.arguments import Flag, Place
+lazy from mtpipe.workflow import cleaning
 
 
 def clean(workdir: Place, /, *, remove: Flag = False) -> None:
@@ -15,10 +18,6 @@ def clean(workdir: Place, /, *, remove: Flag = False) -> None:
     remove
         Delete them.
     """
-    from rich.filesize import decimal
-
-    from mtpipe.workflow import cleaning
-
     found = cleaning.clean(workdir, remove=remove)
     for name, size in found:
         print(f"{decimal(size):>10}  {name}")

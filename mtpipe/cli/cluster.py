@@ -5,6 +5,10 @@ import logging
 from cyclopts import App
 
 from mtpipe.cli.arguments import Cluster, Flag, Place
+lazy from mtpipe.core.settings.loading import read_toml
+lazy from mtpipe.workflow.grid import following
+lazy from mtpipe.workflow.grid.checking import check_cluster
+lazy from mtpipe.workflow.profiles import require_profile
 
 app = App(name="cluster", help="Check a cluster, show a profile, or change a run's number of workers.")
 
@@ -21,8 +25,6 @@ def logs(workdir: Place, /, *, follow: Flag = False, workers: Flag = False) -> N
     workers
         Print the logs of its worker jobs instead.
     """
-    from mtpipe.workflow.grid import following
-
     for text in following.logs(workdir, workers=workers, follow=follow):
         print(text, end="", flush=True)
     if job := following.submitted_job(workdir):
@@ -37,8 +39,6 @@ def cancel(workdir: Place, /) -> None:
     workdir
         The work directory of the run.
     """
-    from mtpipe.workflow.grid import following
-
     ended = following.cancel(workdir)
     logging.getLogger(__name__).info(
         "Cancelled. No job is left." if ended else "No run is going on, and no job is left."
@@ -56,8 +56,6 @@ def check(cluster: Cluster, *, workdir: Place = ".") -> None:
     workdir
         The work directory that you mean to use.
     """
-    from mtpipe.workflow.grid.checking import check_cluster
-
     print(check_cluster(cluster, workdir))
 
 
@@ -74,8 +72,6 @@ def scale(workdir: Place, workers: int, *, max_workers: int | None = None) -> No
     max_workers
         Adapt to the tasks that wait, between WORKERS and this number.
     """
-    from mtpipe.workflow.grid import following
-
     following.scale(workdir, workers, max_workers=max_workers)
     logging.getLogger(__name__).info("The run will change to that. `mtpipe status` shows its workers.")
 
@@ -89,7 +85,4 @@ def show(name: Cluster, /) -> None:
     name
         local, slurm, sge, pbs, lsf, htcondor or ssh.
     """
-    from mtpipe.core.settings.loading import read_toml
-    from mtpipe.workflow.profiles import require_profile
-
     print(read_toml(require_profile(name))[1], end="")

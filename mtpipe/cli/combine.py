@@ -1,6 +1,7 @@
 """The `combine` command."""
 
 from mtpipe.cli.arguments import Files, Language, Output, Place
+lazy from mtpipe.workflow import combining
 
 
 def combine(
@@ -34,10 +35,8 @@ def combine(
     workers
         Translate on this many cores.
     """
-    from mtpipe.workflow.combining import combine
-
     sets = {"dev": dev or (), "test": test or (), "test_nbest": test_nbest or ()}
-    made = combine(*systems, output=output, nbest=nbest, target_lang=target_lang, workers=workers, **sets)
+    made = combining.combine(*systems, output=output, nbest=nbest, target_lang=target_lang, workers=workers, **sets)
     for (name, score), weight in zip(made["dev_bleu"]["members"].items(), made["weights"].values(), strict=False):
         print(f"{name}: weight {abs(weight):.2f}, dev BLEU {score:.2f}")
     tested = f", test BLEU {made['test']['bleu']:.2f}" if "test" in made else ""

@@ -3,6 +3,8 @@
 from json import dumps
 
 from mtpipe.cli.arguments import Cluster, Flag, Place
+lazy import mtpipe
+lazy from mtpipe.report.comparison import markdown
 
 
 def compare(
@@ -33,8 +35,5 @@ def compare(
     workers
         How many local workers they have.
     """
-    import mtpipe
-    from mtpipe.report.comparison import markdown
-
     rows = mtpipe.compare(*workdirs, seeds=seeds, lowercase=lowercase, html=html, cluster=cluster, workers=workers)
     print(dumps({"systems": rows}, indent=1, ensure_ascii=False) if json else markdown(rows))

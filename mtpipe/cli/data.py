@@ -6,6 +6,8 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from mtpipe.cli.arguments import Place
+lazy from mtpipe.core.manifests import load_manifest
+lazy from mtpipe.text.corpora import cached_path, get_corpus, list_corpora
 
 app = App(name="data", help="List and download the public corpora that workflows can name.")
 
@@ -19,9 +21,6 @@ def list_(name: str | None = None, /) -> None:
     name
         A corpus, or the path of a manifest of your own.
     """
-    from mtpipe.core.manifests import load_manifest
-    from mtpipe.text.corpora import cached_path, list_corpora
-
     for key, manifest in ({name: load_manifest(name)} if name else list_corpora()).items():
         cached = {file for file in manifest.originals if manifest.base and cached_path(manifest, file).exists()}
         facts = {
@@ -60,6 +59,4 @@ def get(
     mirror
         A folder or URL to take the files from. By default MTPIPE_MIRROR, or else the corpus' own home.
     """
-    from mtpipe.text.corpora import get_corpus
-
     print(*get_corpus(name, files, output=output, mirror=mirror), sep="\n")

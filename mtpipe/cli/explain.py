@@ -9,6 +9,11 @@ from cyclopts import App
 
 from mtpipe.cli.arguments import Count, Flag, Overrides, Place, Positive, Text
 from mtpipe.core.errors import InputError
+lazy from mtpipe.grammar.formalisms.pairs import ParsedPair, compare_formalisms, explain_pair, read_pairs
+lazy from mtpipe.model.training import training_pairs
+lazy from mtpipe.report import formalisms
+lazy from mtpipe.report.explanations import translation_text
+lazy from mtpipe.workflow import explaining
 
 app = App(name="explain")
 
@@ -41,9 +46,6 @@ def explain(
     set
         KEY=VALUE, to change a decode setting.
     """
-    from mtpipe.report.explanations import translation_text
-    from mtpipe.workflow import explaining
-
     found = explaining.explain(model, sentence, lines=lines, overrides=set)
     if json:
         rules = [
@@ -83,10 +85,6 @@ def pair(
     html
         Also write a page, with pictures, to this file.
     """
-    from mtpipe.grammar.formalisms.pairs import ParsedPair, compare_formalisms, explain_pair, read_pairs
-    from mtpipe.model.training import training_pairs
-    from mtpipe.report import formalisms
-
     if not corpus and source is not None and tree is not None and links is not None:
         pairs = iter([ParsedPair(source, tree, links)])
     elif len(corpus) in (1, 3) and source is tree is links is None:

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from mtpipe.cli.arguments import Flag, Output, Place
+lazy import mtpipe
 
 
 def export(
@@ -25,7 +26,7 @@ def export(
         A model is a folder that `translate` takes. Alignments and trees have a line for each input pair. A
         phrase-based system's grammar and reordering are Moses' two tables.
     output
-        Where to write it. A file whose name ends in .gz, .bz2 or .xz is compressed.
+        Where to write it. A file whose name ends in .gz, .bz2, .xz or .zst is compressed.
     format
         The toolkit that is to read it. A model then has that toolkit's config. Other grammars default to cdec's.
     filter
@@ -33,6 +34,4 @@ def export(
     one_score
         Give each rule of a toolkit's model one score, the weighted sum of its features: smaller, but not for tuning.
     """
-    import mtpipe
-
     mtpipe.export(workdir, what, output, format=format, filter=filter, one_score=one_score)

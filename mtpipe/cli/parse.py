@@ -7,6 +7,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from mtpipe.cli.arguments import Encoding, Flag, Language, Place, Positive
+lazy from mtpipe.syntax import training
+lazy from mtpipe.syntax.parser import Parser
+lazy from mtpipe.text.reading import read_sentences
 
 
 def parse(
@@ -33,9 +36,6 @@ def parse(
     encoding
         The input's encoding. The output is UTF-8.
     """
-    from mtpipe.syntax.parser import Parser
-    from mtpipe.text.reading import read_sentences
-
     lines, at_once = read_sentences(file, encoding), file == "-" and sys.stdin.isatty()
     for trees in Parser.load(model).parse_lines(lines, lang, tokenized=tokenized, line_by_line=at_once):
         print(*trees, sep="\n", flush=True)
@@ -66,6 +66,4 @@ def train_parser(
     seed
         For the first weights, the order of sentences and dropout.
     """
-    from mtpipe.syntax import training
-
     training.train_parser(treebanks, output, extra or (), dev, training.EPOCHS if epochs is None else epochs, seed)

@@ -5,6 +5,7 @@ from itertools import islice
 from json import dumps
 
 from mtpipe.cli.arguments import Count, Flag, Place, Text
+lazy from mtpipe.model.lookup import RuleBook
 
 _SHOWN = {
     "given_source": "p|source",
@@ -47,8 +48,6 @@ def rules(
     json
         Print one JSON object a line, with every feature.
     """
-    from mtpipe.model.lookup import RuleBook
-
     log = logging.getLogger(__name__)
     found = RuleBook(model).find(source=source, target=target, fragment=fragment, label=label, contains=contains)
     printed = 0

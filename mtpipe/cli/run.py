@@ -12,6 +12,11 @@ from cyclopts import Parameter
 
 from mtpipe.cli.arguments import Cluster, Files, Flag, Language, Overrides, Place, Stage, Stages
 from mtpipe.cli.status import print_statuses
+lazy import mtpipe
+lazy from mtpipe.workflow.grid import submitting
+lazy from mtpipe.workflow.grid.submitting import job_scripts
+lazy from mtpipe.workflow.plan import default_workdir
+lazy from mtpipe.workflow.starters import WORKFLOW, rehearse, write_demo, write_workflow
 
 
 @Parameter(name="*")
@@ -47,18 +52,11 @@ _DEFAULTS = RunOptions()
 
 
 def _places(workflow: str, workdir: str | None) -> tuple[str, str]:
-    from mtpipe.workflow.plan import default_workdir
-    from mtpipe.workflow.starters import WORKFLOW
-
     workflow = str(Path(workflow, WORKFLOW)) if Path(workflow).is_dir() else workflow
     return workflow, workdir or str(default_workdir(workflow))
 
 
 def _rehearse(workflow: str | Callable[[Any], Path], workdir: str, options: RunOptions, driver: bool = False) -> None:
-    import mtpipe
-    from mtpipe.workflow.grid.submitting import job_scripts
-    from mtpipe.workflow.starters import rehearse
-
     chosen = options.chosen()
     scripts = job_scripts("" if callable(workflow) else workflow, workdir, driver=driver, **options.placed(), **chosen)
     print_statuses(
@@ -70,8 +68,6 @@ def _rehearse(workflow: str | Callable[[Any], Path], workdir: str, options: RunO
 
 def _run(workflow: str | Callable[[Any], Path], workdir: str, options: RunOptions) -> None:
     """`workflow` is the file, or a function that writes it in a folder."""
-    import mtpipe
-
     if options.dry_run:
         return _rehearse(workflow, workdir, options)
     path = workflow(workdir) if callable(workflow) else workflow
@@ -112,8 +108,6 @@ def submit(workflow: Place, /, *, workdir: Place | None = None, options: RunOpti
     workdir
         Where artifacts and the report go. The default is work/NAME for NAME.toml, or the folder that `train` made.
     """
-    from mtpipe.workflow.grid import submitting
-
     workflow, workdir = _places(workflow, workdir)
     if options.dry_run:
         return _rehearse(workflow, workdir, options, driver=True)
@@ -155,8 +149,6 @@ def train(
     monolingual
         More target text for the language model. Repeat it for several files.
     """
-    from mtpipe.workflow.starters import write_workflow
-
     sets: dict[str, Any] = {"dev": dev or (), "test": test or (), "monolingual": monolingual or ()}
     write = partial(write_workflow, source, target, source_lang=source_lang, target_lang=target_lang, **sets)
     _run(partial(write, overrides=options.set), workdir, replace(options, set=()))
@@ -170,6 +162,4 @@ def demo(workdir: Place = "mtpipe-demo", *, options: RunOptions = _DEFAULTS) -> 
     workdir
         Where the sample, the model and the report go.
     """
-    from mtpipe.workflow.starters import write_demo
-
     _run(write_demo, workdir, options)

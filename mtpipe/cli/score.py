@@ -7,6 +7,9 @@ from cyclopts import App
 
 from mtpipe.cli.arguments import Encoding, Flag, Language, Place
 from mtpipe.core.settings.evaluate import Brevity, Evaluate
+lazy from mtpipe.align.quality import score_alignments
+lazy from mtpipe.evaluate import rule_quality
+lazy from mtpipe.evaluate.metrics import score_files
 
 app = App(name="score", help="Score translations with BLEU, chrF and TER, or word alignments or rules.")
 
@@ -44,8 +47,6 @@ def score(
     json
         Print one JSON object, with unrounded scores.
     """
-    from mtpipe.evaluate.metrics import score_files
-
     settings = Evaluate(lowercase=lowercase, brevity=brevity)
     scores = score_files(
         hypothesis, *references, settings=settings, language=target_lang, tokenized=tokenized, encoding=encoding
@@ -90,8 +91,6 @@ def alignments(
     json
         Print one JSON object, with unrounded scores.
     """
-    from mtpipe.align.quality import score_alignments
-
     scores = score_alignments(links, gold, links_from=links_from, gold_from=gold_from, start=start)
     if json:
         print(dumps(scores))
@@ -138,8 +137,6 @@ def score_rules(
     json
         Print one JSON list, with unrounded scores.
     """
-    from mtpipe.evaluate import rule_quality
-
     files = {"gold_links": gold_links, "links": links, "gold_trees": gold_trees, "trees": trees}
     scores = rule_quality.score_rules(source, target, gold_from=gold_from, rules=rules, **files)
     if json:

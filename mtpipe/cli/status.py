@@ -2,15 +2,14 @@
 
 from dataclasses import asdict
 from json import dumps
-from typing import TYPE_CHECKING
 
 from mtpipe.cli.arguments import Flag, Place
+lazy import mtpipe
+lazy from mtpipe.workflow.grid.following import submitted_job, workers_of
+lazy from mtpipe.workflow.status import Statuses
 
-if TYPE_CHECKING:
-    from mtpipe.workflow.status import Statuses
 
-
-def print_statuses(systems: "Statuses") -> None:
+def print_statuses(systems: Statuses) -> None:
     for name, stages in systems.items():
         if len(systems) > 1:
             print(f"[{name}]")
@@ -31,9 +30,6 @@ def status(workdir: Place, /, *, json: Flag = False) -> None:
         Write one JSON object: `stages` of the first system and, if there are several, all under `variants`;
         `job` and `workers`, if there are any.
     """
-    import mtpipe
-    from mtpipe.workflow.grid.following import submitted_job, workers_of
-
     systems, job, workers = mtpipe.status(workdir), submitted_job(workdir), workers_of(workdir)
     if not json:
         if job:

@@ -8,6 +8,9 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from mtpipe.cli.arguments import Count, Encoding, Language, Overrides, Place, Positive
+lazy from mtpipe.model.tagging import SourceTagger
+lazy from mtpipe.syntax.semantics import training
+lazy from mtpipe.text.reading import read_sentences
 
 
 def tag(
@@ -34,9 +37,6 @@ def tag(
     encoding
         The input's encoding. The output is UTF-8.
     """
-    from mtpipe.model.tagging import SourceTagger
-    from mtpipe.text.reading import read_sentences
-
     lines = read_sentences(file, encoding)
     for found in map(SourceTagger.load(model, set).tag, lines):
         if format == "json":
@@ -80,8 +80,6 @@ def train_tagger(
     seed
         For the first weights, the order of sentences and dropout.
     """
-    from mtpipe.syntax.semantics import training
-
     epochs = training.EPOCHS if epochs is None else epochs
     found = training.train_tagger(tagged, output, plain or (), names or (), hold_out, lang, epochs, seed)
     for case, scores in found.items():

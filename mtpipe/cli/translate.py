@@ -10,8 +10,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+lazy import pyarrow as pa
+
 from mtpipe.cli.arguments import Cluster, Encoding, Overrides, Place, Positive
 from mtpipe.core.errors import InputError
+lazy from mtpipe.model.output import in_blocks, in_parallel, render
+lazy from mtpipe.model.translator import Translator
+lazy from mtpipe.text.plf import is_plf, read_plf
+lazy from mtpipe.text.reading import read_sentences, stream_blocks
+lazy from mtpipe.workflow.cluster import resolve_cluster
+lazy from mtpipe.workflow.translating import on_cluster
 
 _BLOCK = 32  # lines
 
@@ -24,8 +32,6 @@ class _NoPandas:
 
 def _keep_pandas_out() -> None:
     """pyarrow looks for pandas once, at its first array. Translating has no use for it, and it is slow to import."""
-    import pyarrow as pa
-
     finder = _NoPandas()
     sys.meta_path.insert(0, finder)
     try:
@@ -36,10 +42,6 @@ def _keep_pandas_out() -> None:
 
 def _blocks(file: str, encoding: str, input: str) -> Iterator[list[Any]]:
     """No answer waits for the next question: a block has only lines that have arrived, and an empty one is a pause."""
-    from mtpipe.model.output import in_blocks
-    from mtpipe.text.plf import read_plf
-    from mtpipe.text.reading import read_sentences, stream_blocks
-
     name, done = "standard input" if file == "-" else file, 0
     for lines in stream_blocks(sys.stdin.buffer, name, encoding) if file == "-" else [read_sentences(file, encoding)]:
         for block in in_blocks(read_plf(lines, name, done + 1) if input == "plf" else lines, _BLOCK):
@@ -93,10 +95,6 @@ def translate(
         raise InputError(f"There is no file {file!r}. Pipe a sentence in: echo SENTENCE | mtpipe translate {model}")
     if not cluster:
         _keep_pandas_out()
-    from mtpipe.model.output import in_parallel, render
-    from mtpipe.model.translator import Translator
-    from mtpipe.text.plf import is_plf
-
     input = input or ("plf" if is_plf(file) else "text")
     if glossary and input == "plf":
         raise InputError("--glossary applies to text, not to lattices. Leave it out, or translate text.")
@@ -107,9 +105,6 @@ def translate(
     work = partial(render, translator, format, nbest)
     with ExitStack() as stack:
         if cluster:
-            from mtpipe.workflow.cluster import resolve_cluster
-            from mtpipe.workflow.translating import on_cluster
-
             results = on_cluster(translator, format, nbest, blocks, resolve_cluster(cluster, workers))
         elif workers:
             results = in_parallel(work, blocks, stack.enter_context(ThreadPoolExecutor(workers)), 4 * workers)

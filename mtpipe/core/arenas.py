@@ -10,7 +10,7 @@
 import operator
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numba
 import numpy as np
@@ -21,7 +21,6 @@ from numba.core.imputils import lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numpy.typing import DTypeLike, NDArray
 
-T = TypeVar("T")
 _ADDRESS, _LENGTH, _CAPACITY = range(_COLUMNS := 3)
 _I64 = ir.IntType(64)
 
@@ -91,7 +90,7 @@ class Arenas:
                 self._place(name, np.empty(4 * length, self._declared[name].dtype), 0)
 
     @staticmethod
-    def retry(attempt: Callable[[], T], *filled: "Arenas") -> T:
+    def retry[T](attempt: Callable[[], T], *filled: Arenas) -> T:
         """Calls `attempt` until it fits. After a failure it finds all that it fills empty."""
         while True:
             try:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from mtpipe.core.errors import InputError
 
 FORMATS = ("tsv", "csv", "bars", "jsonl", "parquet", "tmx", "nist")
+PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")  # the suffixes of archives
+MAYBE_PACKED = f"(?:{'|'.join(map(re.escape, PACKED))})?"
 _SHOWN = 12
 _BY_SUFFIX = {name: name for name in FORMATS} | {"ndjson": "jsonl", "sgm": "nist", "sgml": "nist", "xml": "nist"}
-_SUFFIX = rf"\.({'|'.join(_BY_SUFFIX)})(?:\.(?:gz|bz2|xz|zip))?"
+_SUFFIX = rf"\.({'|'.join(_BY_SUFFIX)}){MAYBE_PACKED}"
 _STATED = re.compile(rf"(.+)#({'|'.join(FORMATS)}):([^#/]*)", re.DOTALL)
 _IMPLIED = re.compile(rf"(.+{_SUFFIX})(?:#([^#/]*))?", re.DOTALL | re.IGNORECASE)
 

@@ -7,17 +7,17 @@ import uuid
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeVar, cast
+from typing import IO, Any, cast
 
 import xxhash
+lazy import fsspec
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.remote import RemotePath, side_by_side
+lazy from mtpipe.core.manifests import content_of
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 
@@ -31,9 +31,8 @@ def location(name: PathLike) -> Path:
     return Path(text)
 
 
-def read_parts(paths: Iterable[Path], read: Callable[[Any], T]) -> list[T]:
+def read_parts[T](paths: Iterable[Path], read: Callable[[Any], T]) -> list[T]:
     """What `read` takes from each file, which it is given open. From a URL, only the bytes that it reads travel."""
-    import pyarrow as pa
 
     def from_file(path: Path) -> T:
         with path.ranges() if isinstance(path, RemotePath) else pa.OSFile(str(path)) as file:
@@ -43,10 +42,8 @@ def read_parts(paths: Iterable[Path], read: Callable[[Any], T]) -> list[T]:
     return side_by_side(from_file, paths) if paths and isinstance(paths[0], RemotePath) else list(map(from_file, paths))
 
 
-def read_table(path: Path, columns: list[str] | None = None) -> "pa.Table":
+def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
     """A Parquet file, read by this thread alone. `pq.read_table` would also import Arrow's datasets, which is slow."""
-    import pyarrow.parquet as pq
-
     return pq.ParquetFile(path).read(columns, use_threads=False)
 
 
@@ -112,8 +109,6 @@ def read_json(path: Path) -> Any:
 def _opened(name: str) -> IO[bytes]:
     if "://" not in name:  # fsspec would take `::` in it for a chain of URLs
         return Path(name).open("rb")
-    import fsspec  # slow to import, and translating never needs it
-
     filesystem, inner = fsspec.url_to_fs(name)
     return cast(IO[bytes], filesystem.open(inner, "rb"))
 
@@ -121,8 +116,6 @@ def _opened(name: str) -> IO[bytes]:
 def digest_file(path: Path | str) -> str:
     """A hash of the bytes of a local file or an fsspec URL."""
     if str(path).startswith("manifest://"):
-        from mtpipe.core.manifests import content_of
-
         return digest_value(content_of(str(path)))  # its checksums stand for it, so nothing is downloaded
     digest = xxhash.xxh3_128()
     with _opened(str(path)) as file:

@@ -78,7 +78,7 @@ class Groups(NamedTuple):
     first: I32  # each group's first row
 
     @staticmethod
-    def singletons(rows: int) -> "Groups":
+    def singletons(rows: int) -> Groups:
         return Groups(*[np.arange(rows, dtype=np.int32)] * 2)
 
     def total(self, counts: I64) -> I64:

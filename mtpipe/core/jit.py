@@ -20,17 +20,16 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import llvmlite.binding as llvm
 import numba
 import platformdirs
 import xxhash
 from numba.core import caching, codegen, compiler, registry
+lazy from filelock import FileLock
 
 from mtpipe.core.errors import InputError
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 COMPILING = "Compiling kernels for this machine. This happens once; later runs start at once."
 _PACKAGE = Path(__file__).parents[1]
@@ -68,7 +67,7 @@ class _Locator(caching._CacheLocator):
         self._line = function.__code__.co_firstlineno
 
     @classmethod
-    def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator":
+    def from_function(cls, function: Callable[..., Any], file: str) -> _Locator:
         return cls(function, file)
 
     def get_cache_path(self) -> str:
@@ -102,8 +101,6 @@ class _Cache(caching.FunctionCache):
 
 class _Kernel(registry.CPUDispatcher):
     def compile(self, signature: Any) -> Any:
-        from filelock import FileLock
-
         folder = _cache_folder(Path(inspect.getfile(self.py_func)))
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
@@ -157,7 +154,9 @@ def _compiler(library: type[codegen.JITCodeLibrary]) -> type[compiler.Compiler]:
     return Compiler
 
 
-def _entry(library: type[codegen.JITCodeLibrary] = codegen.JITCodeLibrary, **options: bool) -> Callable[[F], F]:
+def _entry[F: Callable[..., Any]](
+    library: type[codegen.JITCodeLibrary] = codegen.JITCodeLibrary, **options: bool
+) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         dispatcher = _Kernel(function, targetoptions=_OPTIONS | options, pipeline_class=_compiler(library))
         dispatcher._cache = _Cache(function)
@@ -166,7 +165,7 @@ def _entry(library: type[codegen.JITCodeLibrary] = codegen.JITCodeLibrary, **opt
     return decorate
 
 
-def _inner(**options: bool) -> Callable[[F], F]:
+def _inner[F: Callable[..., Any]](**options: bool) -> Callable[[F], F]:
     decorate = numba.jit(**_OPTIONS, no_cpython_wrapper=True, pipeline_class=_compiler(_Part), **options)
     return cast(Callable[[F], F], decorate)
 

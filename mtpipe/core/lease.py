@@ -32,7 +32,7 @@ class Lease:
     def _in_force(self, number: int) -> bool:
         try:
             lease = json.loads((self._folder / str(number)).read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return False
         if (sign_of_life := node_scratch("holders") / uuid.UUID(lease["holder"]).hex).exists():
             with suppress(Timeout), FileLock(sign_of_life, blocking=False):

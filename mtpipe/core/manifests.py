@@ -14,6 +14,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.settings.base import Section
+lazy from mtpipe.core.settings.loading import read_toml, validated
 
 SCHEME = "manifest://"
 _PACKAGE = Path(__file__).parents[1]
@@ -116,8 +117,6 @@ def shipped() -> dict[str, Path]:
 
 def load_manifest(name: str) -> Manifest:
     """By its name, or by the path of a `.toml` file."""
-    from mtpipe.core.settings.loading import read_toml, validated  # which needs this module
-
     if not name.endswith(".toml") and name not in shipped():
         raise InputError(
             f"There is no manifest {name!r}. Did you mean {_nearest(name, list(shipped()))}? See `mtpipe data list`."

@@ -17,12 +17,12 @@ class Ragged(NamedTuple):
     values: I32
 
     @staticmethod
-    def from_lists(rows: Iterable[Sequence[int]]) -> "Ragged":
+    def from_lists(rows: Iterable[Sequence[int]]) -> Ragged:
         rows = list(rows)
         return Ragged(offsets_of(np.fromiter(map(len, rows), np.int64)), np.fromiter(chain(*rows), np.int32))
 
     @staticmethod
-    def from_arrow(column: pa.Array | pa.ChunkedArray) -> "Ragged":
+    def from_arrow(column: pa.Array | pa.ChunkedArray) -> Ragged:
         """From a column of integer lists."""
         lists = one_chunk(column)
         offsets = to_numpy(lists.offsets, np.int64) if len(lists) else np.zeros(1, np.int64)
@@ -32,7 +32,7 @@ class Ragged(NamedTuple):
         return pa.ListArray.from_arrays(pa.array(self.offsets, pa.int32()), pa.array(self.values))
 
     @staticmethod
-    def from_bytes(column: pa.Array | pa.ChunkedArray) -> "Ragged":
+    def from_bytes(column: pa.Array | pa.ChunkedArray) -> Ragged:
         """From a binary column that `to_bytes` made."""
         chunks = [chunk for chunk in getattr(column, "chunks", [column]) if len(chunk)]
         lengths, values = [np.zeros(0, np.int32)], [np.zeros(0, np.int32)]
@@ -62,7 +62,7 @@ class Ragged(NamedTuple):
     def row(self, index: int) -> I32:
         return self.values[self.offsets[index] : self.offsets[index + 1]]
 
-    def take(self, rows: I32 | I64) -> "Ragged":
+    def take(self, rows: I32 | I64) -> Ragged:
         return stretches(self.values, self.offsets[:-1].take(rows), self.offsets[1:].take(rows))
 
 

@@ -16,14 +16,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import xxhash
+lazy import fsspec
+lazy from filelock import FileLock
 
 from mtpipe.core.errors import MtpipeError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _UNCHANGING = re.compile(r".*/artifacts/\w+/\w+/([0-9a-f]{32}(?:/.*)?)")
 _REQUESTS = 16  # on their way at once
@@ -31,7 +30,7 @@ _SPARE_BYTES = 2 << 30  # of scratch, for what tasks write
 _IN_USE_S = 600  # a copy that was asked for so recently may be about to be opened
 
 
-def side_by_side(request: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def side_by_side[T, R](request: Callable[[T], R], items: Iterable[T]) -> list[R]:
     with ThreadPoolExecutor(_REQUESTS) as threads:
         return list(threads.map(request, items))
 
@@ -62,11 +61,11 @@ def _make_room(size: int) -> None:
 class RemotePath:
     url: str
 
-    def __truediv__(self, name: str | os.PathLike[str]) -> "RemotePath":
+    def __truediv__(self, name: str | os.PathLike[str]) -> RemotePath:
         return replace(self, url=f"{self.url}/{os.fspath(name)}".rstrip("/"))
 
     @property
-    def parent(self) -> "RemotePath":
+    def parent(self) -> RemotePath:
         return replace(self, url=self.url.rpartition("/")[0])
 
     @property
@@ -81,13 +80,13 @@ class RemotePath:
     def suffix(self) -> str:
         return PurePosixPath(self.name).suffix
 
-    def with_name(self, name: str) -> "RemotePath":
+    def with_name(self, name: str) -> RemotePath:
         return self.parent / name
 
-    def with_suffix(self, suffix: str) -> "RemotePath":
+    def with_suffix(self, suffix: str) -> RemotePath:
         return self.with_name(self.stem + suffix)
 
-    def absolute(self) -> "RemotePath":
+    def absolute(self) -> RemotePath:
         return self
 
     resolve = absolute
@@ -95,8 +94,6 @@ class RemotePath:
     @contextmanager
     def _store(self) -> Iterator[tuple[Any, str]]:
         """The file system and this path's name in it. Whatever its library raises becomes an OSError."""
-        import fsspec
-
         try:
             filesystem, name = fsspec.url_to_fs(self.url)
             filesystem.dircache.use_listings_cache = False  # other machines write too
@@ -128,12 +125,12 @@ class RemotePath:
         with self._store() as (filesystem, name):
             return os.stat_result((0,) * 6 + (filesystem.size(name),) + (0,) * 3)
 
-    def iterdir(self) -> Iterator["RemotePath"]:
+    def iterdir(self) -> Iterator[RemotePath]:
         with self._store() as (filesystem, name):
             found = [entry.rstrip("/") for entry in filesystem.ls(name, detail=False)]
         return (self / entry.rpartition("/")[2] for entry in found if entry != name)
 
-    def glob(self, pattern: str) -> Iterator["RemotePath"]:
+    def glob(self, pattern: str) -> Iterator[RemotePath]:
         first, _, rest = pattern.partition("/")
         with suppress(FileNotFoundError):
             for path in (path for path in self.iterdir() if fnmatchcase(path.name, first)):
@@ -187,8 +184,6 @@ class RemotePath:
         return node_scratch("copies") / unchanging[1] if unchanging else None
 
     def _fetch(self, copy: Path, size: int) -> None:
-        from filelock import FileLock
-
         # Files share a few locks, and each lock has one place for a download, so a killed worker leaves little.
         incoming = node_scratch("incoming") / xxhash.xxh3_64_hexdigest(bytes(copy))[:2]
         with FileLock(incoming.with_suffix(".lock")):

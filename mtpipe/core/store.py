@@ -42,7 +42,7 @@ def _read_whole(path: Path) -> dict[str, Any]:
     """Empty if the file is missing, or was cut short, as a power failure can leave it."""
     try:
         return dict(read_json(path))
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return {}
 
 
@@ -70,7 +70,7 @@ class Artifact:
     usage: dict[str, float]  # the time and memory that making it took
 
     @staticmethod
-    def open(path: Path) -> "Artifact | None":
+    def open(path: Path) -> Artifact | None:
         """The artifact at this path, unless it is missing or has lost a file or part of one."""
         if not (manifest := _read_whole(path / MANIFEST)):
             return None
@@ -93,7 +93,7 @@ class Draft:
     final: Path
 
     @staticmethod
-    def start(final: Path, afresh: bool) -> "Draft":
+    def start(final: Path, afresh: bool) -> Draft:
         """Takes up what an earlier run left, unless told not to."""
         partial = final.with_suffix(PARTIAL)
         if not isinstance(final, RemotePath):

@@ -16,11 +16,11 @@ class Stretches(NamedTuple):
     ends: I64
 
     @staticmethod
-    def of(rows: "Ragged | Stretches") -> "Stretches":
+    def of(rows: Ragged | Stretches) -> Stretches:
         return rows if isinstance(rows, Stretches) else Stretches(rows.values, rows.offsets[:-1], rows.offsets[1:])
 
     @staticmethod
-    def of_numbers(numbers: I64) -> "Stretches":
+    def of_numbers(numbers: I64) -> Stretches:
         """Rows that sort as these numbers do, which lie between 0 and 2 ** 62."""
         halves = np.stack(np.divmod(numbers, 1 << 31), axis=1).astype(np.int32)
         return Stretches.of(Ragged(2 * np.arange(len(numbers) + 1), halves.ravel()))
@@ -29,7 +29,7 @@ class Stretches(NamedTuple):
     def rows(self) -> int:
         return len(self.starts)
 
-    def take(self, rows: I32 | I64) -> "Stretches":
+    def take(self, rows: I32 | I64) -> Stretches:
         return Stretches(self.values, self.starts.take(rows), self.ends.take(rows))
 
     def copied(self) -> Ragged:

@@ -21,7 +21,7 @@ class WorkDir:
     path: Path
 
     @staticmethod
-    def at(name: PathLike) -> "WorkDir":
+    def at(name: PathLike) -> WorkDir:
         """In a local folder, or at an fsspec URL."""
         return WorkDir(location(name).absolute())
 
@@ -88,7 +88,7 @@ class System:
         return (path, variant) if path and "/" not in variant and not Path(whole).is_dir() else (whole, "")
 
     @staticmethod
-    def open(name: PathLike) -> "System":
+    def open(name: PathLike) -> System:
         """`WORKDIR`, for its first system, or `WORKDIR:VARIANT`."""
         path, variant = System.split(name)
         workdir = WorkDir.at(path)

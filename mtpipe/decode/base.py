@@ -38,7 +38,7 @@ class Hypotheses(NamedTuple):
     written: I64 = np.zeros(0, np.int64)  # how many words each of those writes, if it is a copy or an offer
     paths: Ragged = NO_ROWS  # the words of the lattice that each translates, in order, if the lattice has `texts`
 
-    def take(self, ranks: I64) -> "Hypotheses":
+    def take(self, ranks: I64) -> Hypotheses:
         lengths = np.diff(self.first_rule)[ranks]
         first = offsets_of(lengths)
         steps = np.arange(first[-1]) + np.repeat(self.first_rule[ranks] - first[:-1], lengths)

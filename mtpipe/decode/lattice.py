@@ -44,7 +44,7 @@ class Lattice(NamedTuple):
     texts: Sequence[str] = ()  # of its words, if hypotheses are to tell their paths
 
     @staticmethod
-    def straight(source: I32, target: I32, lm_index: I32, offers: Offers = NO_OFFERS) -> "Lattice":
+    def straight(source: I32, target: I32, lm_index: I32, offers: Offers = NO_OFFERS) -> Lattice:
         words, positions = np.zeros(len(source), WORD), np.arange(len(source) + 1)
         words["start"], words["source"] = positions[:-1], source
         words["target"], words["lm_index"] = target, lm_index

@@ -38,7 +38,7 @@ class Graph(NamedTuple):
     tails: I32
 
     @staticmethod
-    def of(nodes: int, heads: I32 | I64, tails: Ragged) -> tuple["Graph", I64]:
+    def of(nodes: int, heads: I32 | I64, tails: Ragged) -> tuple[Graph, I64]:
         """From edges in any order. Also gives each edge's place in that order."""
         order = np.argsort(heads, kind="stable")
         return Graph(offsets_of(np.bincount(heads, minlength=nodes)), *tails.take(order)), order

@@ -94,13 +94,13 @@ class Compact(NamedTuple):
         offsets, values = _split(rows, int((rows.ends - rows.starts).sum()))
         return Rules(*(Ragged(ends, some[: ends[-1]]) for ends, some in zip(offsets, values, strict=True)))
 
-    def take(self, rows: I32 | I64) -> "Compact":
+    def take(self, rows: I32 | I64) -> Compact:
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         return Compact(Stretches.of(self.rows).take(rows), columns)
 
-    def having(self, columns: Columns) -> "Compact":
+    def having(self, columns: Columns) -> Compact:
         return Compact(self.rows, self.columns | columns)
 
-    def followed_by(self, others: "Compact") -> "Compact":
+    def followed_by(self, others: Compact) -> Compact:
         columns = {name: np.append(column, others.columns[name]) for name, column in self.columns.items()}
         return Compact(chained(self.rows, others.rows), columns)

@@ -63,7 +63,7 @@ class Limits(NamedTuple):
     loose_rules: bool  # so may gaps, and rules with gaps
 
     @staticmethod
-    def of(settings: Extraction) -> "Limits":
+    def of(settings: Extraction) -> Limits:
         shared, edges = {name: getattr(settings, name) for name in Limits._fields[:-2]}, settings.unaligned_edges
         return Limits(**shared, loose_phrases=edges != "none", loose_rules=edges == "all")
 

@@ -31,7 +31,7 @@ class Lexicon(NamedTuple):
         save_arrays(folder, self._asdict())
 
     @staticmethod
-    def load(folder: Path) -> "Lexicon":
+    def load(folder: Path) -> Lexicon:
         return Lexicon(*map_arrays(folder, Lexicon._fields))
 
 
@@ -64,7 +64,7 @@ def estimate_lexicon(shards: Iterable[pa.Table], scratch: Path | None = None) ->
         for number, (keys, counts) in enumerate(_summed(shards, folder)):
             np.save(folder / f"{number}.npy", np.stack([keys, counts]))
             words, pairs = words_of(keys) + 1, pairs + len(keys)
-            totals = np.pad(totals, ((0, 0), (0, max(0, words.max(initial=0) + 1 - totals.shape[1]))))
+            totals = np.pad(totals, ((0, 0), (0, max(0, int(words.max(initial=0)) + 1 - totals.shape[1]))))
             for side in range(2):
                 np.add.at(totals[side], words[side], counts.astype(np.float64))
         slots = max(16, 1 << (2 * pairs - 1).bit_length())

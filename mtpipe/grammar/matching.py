@@ -29,7 +29,7 @@ class Arcs(NamedTuple):
     last: I64  # the last node of its line
 
     @staticmethod
-    def of(word: I32, start: I64, end: I64, last: I64, nodes: int) -> "Arcs":
+    def of(word: I32, start: I64, end: I64, last: I64, nodes: int) -> Arcs:
         order = np.argsort(start, kind="stable")
         return Arcs(offsets_of(np.bincount(start, minlength=nodes)), word[order], start[order], end[order], last[order])
 
@@ -41,7 +41,7 @@ class IndexedText(NamedTuple):
     places: I64
 
     @staticmethod
-    def of(words: Ragged, start: I64, end: I64, vocabulary: int) -> "IndexedText":
+    def of(words: Ragged, start: I64, end: I64, vocabulary: int) -> IndexedText:
         """From each line's arcs: their word ids, negative outside the vocabulary, and their nodes, counted from 0."""
         line, lasts = rows_of(words.offsets), np.zeros(words.rows, np.int64)
         np.maximum.at(lasts, line, end)

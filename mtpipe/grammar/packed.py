@@ -46,7 +46,7 @@ class Grammar(NamedTuple):
     goal: int = -1  # the label that a whole translation should have, or -1 for any
 
     @staticmethod
-    def open(folder: Path) -> "Grammar":
+    def open(folder: Path) -> Grammar:
         header = read_json(folder / "grammar.json")
         arrays = {}
         for name, size in header["bytes"].items():

@@ -89,7 +89,7 @@ def _pack_trie(folder: Path, tables: list[Path], features: list[str]) -> None:
         sides = Ragged.from_bytes(table["source"])
         if not sides.rows:
             continue
-        made = np.pad(made, (0, max(0, sides.lengths().max() + 1 - len(made))))
+        made = np.pad(made, (0, max(0, int(sides.lengths().max()) + 1 - len(made))))
         levels, symbols, nodes, continued = _new_nodes(sides, previous, first_rule, made)
         if continued:
             np.memmap(spool / f"nodes-{len(previous) - 1}", NODE, "r+")["rules"][-1] += continued

@@ -63,12 +63,12 @@ class Pile(NamedTuple):
         rows, numbers, _ = expand(self.bucket.chunks(), len(self.columns))
         return Compact(rows, dict(zip(self.columns, numbers, strict=True)))
 
-    def replaced_by(self, batches: Iterable[Compact]) -> "Pile":
+    def replaced_by(self, batches: Iterable[Compact]) -> Pile:
         """A pile of other rules, which are written beside these."""
         sent = ((rules, np.zeros(rules.rows.rows, np.int32)) for rules in batches)
         return next(self._spill(sent, 1))
 
-    def cut(self, key: Key) -> Iterator["Pile"]:
+    def cut(self, key: Key) -> Iterator[Pile]:
         """Pieces in the order of the key. One that does not fit has a single key."""
         if self.fits:
             yield self
@@ -88,7 +88,7 @@ class Pile(NamedTuple):
                 if piece.bucket.size:
                     yield from [piece] if number % 2 else piece.cut(key)
 
-    def _spill(self, sent: Iterable[tuple[Compact, I32 | I64]], buckets: int) -> Iterator["Pile"]:
+    def _spill(self, sent: Iterable[tuple[Compact, I32 | I64]], buckets: int) -> Iterator[Pile]:
         folder = Path(mkdtemp(dir=self.folder))
         sender = RuleSender(folder, "spill", buckets, self.limit)
         for rules, bucket_of_row in sent:

@@ -28,7 +28,7 @@ class Rules(NamedTuple):
     labels: Ragged  # the left-hand side, then each gap's label in source order
     links: Ragged  # between words, packed as in text/pairs.py; a gap takes a position
 
-    def take(self, rows: I32 | I64) -> "Rules":
+    def take(self, rows: I32 | I64) -> Rules:
         return Rules(*(column.take(rows) for column in self))
 
     def lhs(self) -> I32:
@@ -44,7 +44,7 @@ class RuleTable(NamedTuple):
     def rows(self) -> int:
         return self.rules.source.rows
 
-    def take(self, rows: I32 | I64) -> "RuleTable":
+    def take(self, rows: I32 | I64) -> RuleTable:
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         return RuleTable(self.rules.take(rows), columns, self.fragments.take(rows) if self.fragments else None)
 
@@ -57,7 +57,7 @@ class RuleTable(NamedTuple):
         write_rules(path, [self])
 
     @staticmethod
-    def from_arrow(table: pa.Table) -> "RuleTable":
+    def from_arrow(table: pa.Table) -> RuleTable:
         rules = Rules(*(Ragged.from_bytes(table[name]) for name in Rules._fields))
         fragments = Ragged.from_bytes(table["fragment"]) if has_fragments(table.schema) else None
         names = table.column_names[len(rules) + bool(fragments) :]

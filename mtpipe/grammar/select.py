@@ -50,7 +50,7 @@ def demerits(shape_count: I64, lexical: LexicalWeights, shape_of_row: I32) -> I6
 
 def arrange(rules: Compact, source_of_row: I32, shape_of_row: I32, top_rules: int) -> I32:
     """The rows of the best translations of each source side, in order. The rules have their DEMERIT."""
-    order, firsts = by_group(shape_of_row, shape_of_row.max(initial=0) + 1)
+    order, firsts = by_group(shape_of_row, int(shape_of_row.max(initial=0)) + 1)
     firsts = firsts[np.diff(firsts, prepend=-1) > 0]  # some shapes have no rule left
     if len(firsts) <= len(order):
         sort_within(order, firsts, _label_keys(gap_labels(rules))[0], _labels_and_fragment(rules))

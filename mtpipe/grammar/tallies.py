@@ -20,11 +20,11 @@ class Tallies:
     by_shape_count: I64  # and of the shapes that were
 
     @staticmethod
-    def empty(labels: int) -> "Tallies":
+    def empty(labels: int) -> Tallies:
         return Tallies(*np.zeros((2, labels), np.int64), *np.zeros((2, DISCOUNTED + 2), np.int64))
 
     @staticmethod
-    def of(rules: Compact, labels: int, once: int) -> "Tallies":
+    def of(rules: Compact, labels: int, once: int) -> Tallies:
         """`once` is the count of a rule that was seen once by every aligner."""
         lhs, count = rules.lhs(), rules.columns["count"]
         weights, counts = count.astype(np.float64), (count, rules.columns.get("shape_count", count))
@@ -34,14 +34,14 @@ class Tallies:
             *(np.bincount(np.minimum(n, DISCOUNTED + 1), weights, DISCOUNTED + 2).astype(np.int64) for n in counts),
         )
 
-    def __add__(self, other: "Tallies") -> "Tallies":
-        return Tallies(*map(np.add, astuple(self), astuple(other)))
+    def __add__(self, other: Tallies) -> Tallies:
+        return Tallies(*map(np.add, astuple(self), astuple(other), strict=True))
 
     def save(self, path: Path) -> None:
         np.savez(made(path), *astuple(self))
 
     @staticmethod
-    def load(path: Path) -> "Tallies":
+    def load(path: Path) -> Tallies:
         return Tallies(*read_arrays(path))
 
 

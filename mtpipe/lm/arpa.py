@@ -24,7 +24,7 @@ class Spellings(NamedTuple):
     slots: U8  # BLOCK bytes a word, so that a short one is a single read: its start, then its length, up to BLOCK
 
     @staticmethod
-    def of(words: pa.Array) -> "Spellings":
+    def of(words: pa.Array) -> Spellings:
         words = words.cast(pa.large_binary())
         _, starts, text = words.buffers()
         offsets = np.frombuffer(starts, np.int64)[words.offset :][: len(words) + 1].copy()

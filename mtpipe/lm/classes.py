@@ -86,7 +86,7 @@ def exchange(first: I64, second: I64, counts: I64, words: int, classes: int) -> 
         return _Side(offsets, neighbour[order], counts[order], table, table.sum(axis=0), np.zeros(size, np.int64))
 
     after, before = side(first, second), side(second, first)
-    tabled = np.arange(_TABLED) * np.log(np.arange(_TABLED).clip(min=1))
+    tabled = np.arange(_TABLED, dtype=np.float64) * np.log(np.arange(_TABLED).clip(min=1))
     for _ in range(PASSES):
         if not _move_words(after, before, class_of, tabled, np.zeros(classes)):
             break

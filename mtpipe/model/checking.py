@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mtpipe.core.files import digest_file, digest_value, read_json, write_text
+lazy from mtpipe.core.jit import cache_root
 
 MANIFEST = "mtpipe-export.json"  # has the hash of each file of an exported folder
 _LARGE = 1 << 24  # bytes, from which a file's hash is kept
@@ -16,8 +17,6 @@ def _note_on(path: Path) -> Path | None:
     status = path.stat()
     if status.st_size < _LARGE:
         return None
-    from mtpipe.core.jit import cache_root  # slow to import
-
     stamp = [str(path.resolve()), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
     return cache_root() / "digests" / digest_value(stamp)
 

@@ -122,7 +122,7 @@ class Combination(Translator):
         each = iter(self.translators)
         self._members = [next(each) if "model" in member else read_json(folder / member["lists"]) for member in members]
 
-    def having(self, translators: Sequence[Translator]) -> "Combination":
+    def having(self, translators: Sequence[Translator]) -> Combination:
         """With these for its members that are models."""
         other, each = copy.copy(self), iter(translators)
         other.translators = list(translators)

@@ -6,6 +6,7 @@ import lzma
 import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ _OPEN_FILES = ("/dev", "/dev/fd")  # where /dev/stdout is, which may stand for a
 _OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": partial(gzip.open, compresslevel=3),
     ".bz2": bz2.open,
+    ".zst": zstd.open,
     ".xz": partial(lzma.open, preset=1),
 }
 
@@ -92,5 +94,5 @@ def _earlier_files(output: Path) -> set[str]:
         return set()
     try:
         return set(read_json(output / MANIFEST)["files"]) & _files_in(output)
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise InputError(f"{output} is not empty, and is no earlier export. Give a new or empty folder.") from None

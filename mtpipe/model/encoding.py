@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from mtpipe.text.vocabulary import UNKNOWN
 from mtpipe.unknown.features import Offer
 from mtpipe.unknown.glossary import Token
 
-Key = TypeVar("Key")
 _BREAKS = (".!?۔؟。！？।", ",;:،؛、，；：")  # where a long line is best cut, and next best
 
 
@@ -132,7 +131,7 @@ class Encoder:
         return lattice._replace(offers=offers)
 
 
-def numbered(keys: list[Key]) -> dict[Key, int]:
+def numbered[Key](keys: list[Key]) -> dict[Key, int]:
     return dict(zip(keys, range(len(keys)), strict=True))
 
 

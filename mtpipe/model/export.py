@@ -7,9 +7,10 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
 import pyarrow as pa
+lazy import pandas
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import PathLike, location, made, write_json
@@ -40,9 +41,7 @@ from mtpipe.model.filtering import Filter
 from mtpipe.model.lm_spelling import MORE, arpa_for
 from mtpipe.model.packing import pack, write_tables
 from mtpipe.model.stored_rules import StoredRules, read_input
-
-if TYPE_CHECKING:
-    import pandas
+lazy from mtpipe.model.combination import check_apart, member_path
 
 log = logging.getLogger(__name__)
 
@@ -98,7 +97,7 @@ def export(
             write_file(output, [f"{line}\n".encode() for line in _weights(system, format)])
 
 
-def read_rules(workdir: PathLike) -> Iterator["pandas.DataFrame"]:
+def read_rules(workdir: PathLike) -> Iterator[pandas.DataFrame]:
     """The rule table, a bucket at a time: label, source, target and links as text, then counts and features."""
     stored = StoredRules.of(System.open(workdir))
     writer, labels = RuleWriter("cdec", stored.source, stored.target, stored.labels), pa.array(stored.labels)
@@ -172,8 +171,6 @@ def _copy_model(model: StoredModel, folder: Path, with_rules: bool = True) -> No
 
 
 def _combination(source: Path, output: Path) -> None:
-    from mtpipe.model.combination import check_apart, member_path  # which loads the decoders
-
     header = read_combination(source)
     models = {at: member_path(source, member) for at, member in enumerate(header["members"]) if "model" in member}
     check_apart(output, models.values())

@@ -11,6 +11,7 @@ from mtpipe.core.files import read_json
 from mtpipe.core.store import Artifact, check_format
 from mtpipe.core.workdir import System, WorkDir
 from mtpipe.model.checking import MANIFEST, check_export
+lazy from mtpipe.model.imported import converted
 
 HEADER = "model.json"
 COMBINATION = "combination.json"  # in the folder of several systems that translate as one
@@ -27,13 +28,13 @@ class ModelFiles(NamedTuple):
     lm: Path  # a KenLM binary
 
     @staticmethod
-    def of_artifacts(folders: Mapping[str, Path]) -> "ModelFiles":
+    def of_artifacts(folders: Mapping[str, Path]) -> ModelFiles:
         return ModelFiles(
             folders["prepare/text"], folders["prepare/vocab"], folders["pack"], folders["lm"] / "lm.binary"
         )
 
     @staticmethod
-    def exported(folder: Path) -> "ModelFiles":
+    def exported(folder: Path) -> ModelFiles:
         return ModelFiles(folder / "text", folder / "vocab", folder / "grammar", folder / "lm.binary")
 
     def starting_weights(self) -> dict[str, float]:
@@ -54,8 +55,6 @@ def find_model(name: str | os.PathLike[str]) -> StoredModel:
     folder = Path(name).absolute()
     config = None if (folder / HEADER).is_file() else _config(Path(name))
     if config:
-        from mtpipe.model.imported import converted  # which needs this module, and is slow to import
-
         folder = converted(config)
     try:
         if not any((folder / sign).is_file() for sign in (HEADER, MANIFEST)):

@@ -26,7 +26,7 @@ class Filter(NamedTuple):
     lattices: list[WordGraph] | None = None  # if the input is not text
 
     @staticmethod
-    def read(path: str, encoding: str, text: TextPipeline, search: Search, for_peer: bool = False) -> "Filter":
+    def read(path: str, encoding: str, text: TextPipeline, search: Search, for_peer: bool = False) -> Filter:
         """Unless it is for another toolkit, Chinese words become a lattice of all the ways to cut them."""
         lines = list(read_sentences(path, encoding))
         if is_plf(path):
@@ -43,7 +43,7 @@ class Filter(NamedTuple):
         return Filter(pa.array([graph.words for graph in graphs], pa.list_(pa.string())), start, end, graphs)
 
     @staticmethod
-    def joined(parts: Sequence["Filter"]) -> "Filter":
+    def joined(parts: Sequence[Filter]) -> Filter:
         words, starts, ends, _ = zip(*parts, strict=True)
         same = [some.cast(pa.list_(pa.string())) for some in words]
         return Filter(pa.concat_arrays(same), _end_to_end(starts), _end_to_end(ends))

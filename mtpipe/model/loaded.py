@@ -113,9 +113,9 @@ class LoadedModel:
             return self.text.output([self.spell(ids, batch) for ids in sentences])
         hidden = {first: stand_in(term) for first, term in batch.terms.items() if term}
         kept = [[at for at in ids if at in hidden or at not in batch.terms] for ids in sentences]
-        texts = self.text.output([list(map(hidden.get, ids, self.spell(ids, batch))) for ids in kept])
+        texts = self.text.output([list(map(hidden.get, ids, self.spell(ids, batch), strict=True)) for ids in kept])
         terms = ([batch.terms[at] for at in ids if at in hidden] for ids in kept)
-        return list(map(restored, texts, terms))
+        return list(map(restored, texts, terms, strict=True))
 
     def decoder(self, weights: Mapping[str, float], effort: float = 1) -> BaseDecoder:
         """This thread's."""
@@ -149,14 +149,18 @@ class LoadedModel:
         words = np.concatenate([np.zeros(0, np.int32), *(part.words.values for part in parts)])
         rules = np.concatenate([np.zeros(0, np.int64), *(part.rules for part in parts)])
         firsts = offsets_of(np.array([len(piece.words) for piece in line], np.int64)).tolist()
-        path = np.concatenate([NO_ROWS.values, *map(np.add, (part.paths.values for part in parts), firsts)])
+        path = np.concatenate(
+            [NO_ROWS.values, *map(np.add, (part.paths.values for part in parts), firsts, strict=False)]
+        )
         return Hypotheses(
             sum((part.score for part in parts), np.zeros(1)),
             Ragged(np.array([0, len(words)]), words),
             sum((part.features for part in parts), np.zeros((1, len(self.feature_names)), np.float32)),
             np.array([0, len(rules)]),
             rules,
-            np.concatenate([np.zeros((0, 2), np.int32), *map(np.add, (part.spans for part in parts), starts)]),
+            np.concatenate(
+                [np.zeros((0, 2), np.int32), *map(np.add, (part.spans for part in parts), starts, strict=False)]
+            ),
             np.concatenate([np.zeros(0, np.int64), *(part.written for part in parts)]),
             Ragged(np.array([0, len(path)]), path) if self.lattices else NO_ROWS,
         )

@@ -16,7 +16,7 @@ def read_nbest(path: str, sources: list[str]) -> list[list[Scored]]:
     for number, line in enumerate(read_lines(path), 1):
         try:
             sentence, found = _parse(line, number - 1) if line.strip() else (0, [])
-        except (ValueError, LookupError, TypeError, ArithmeticError, RecursionError):
+        except ValueError, LookupError, TypeError, ArithmeticError, RecursionError:
             raise InputError(
                 f"{path}, line {number}: not a line of an n-best list. Give `sentence ||| text ||| features ||| score`"
                 ", or the output of translate --format json."

@@ -4,15 +4,13 @@ import json
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
-from typing import Literal, TypeVar
+from typing import Literal
 
 from mtpipe.core.errors import InputError
 from mtpipe.model.loaded import Line
 from mtpipe.model.translator import Translation, Translator
 
 Format = Literal["text", "json", "tree"]
-Block = TypeVar("Block")
-Item = TypeVar("Item")
 
 
 def render(translator: Translator, format: Format, n: int, lines: Sequence[Line]) -> list[str]:
@@ -29,7 +27,7 @@ def _fields(translation: Translation) -> dict[str, object]:
     return {name: value for name, value in vars(translation).items() if value is not None}
 
 
-def in_blocks(lines: Iterable[Item], size: int) -> Iterator[list[Item]]:
+def in_blocks[Item](lines: Iterable[Item], size: int) -> Iterator[list[Item]]:
     """A bad line ends the input, but the lines before it are still given."""
     block: list[Item] = []
     try:
@@ -44,9 +42,9 @@ def in_blocks(lines: Iterable[Item], size: int) -> Iterator[list[Item]]:
     yield block
 
 
-def in_parallel(
+def in_parallel[Block](
     work: Callable[[Block], list[str]], blocks: Iterable[Block], executor: Executor, window: int
-) -> Generator[list[str], None, None]:
+) -> Generator[list[str]]:
     """Each block's result, in order, with at most `window` blocks read ahead, and nothing past the first error.
 
     An empty block says that the input has paused, and so waits for all results.
@@ -64,7 +62,7 @@ def in_parallel(
             future.cancel()
 
 
-def _submitted(
+def _submitted[Block](
     work: Callable[[Block], list[str]], blocks: Iterable[Block], executor: Executor
 ) -> Iterator[Future[list[str]] | None]:
     """An error in the input takes its turn, after the results before it."""

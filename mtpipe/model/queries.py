@@ -21,7 +21,9 @@ def fits(wanted: Side, side: Side, contains: bool) -> bool:
         return one.label in ("", other.label) if isinstance(one, Gap) and isinstance(other, Gap) else one == other
 
     spare = len(side) - len(wanted)
-    return (contains or not spare) and any(all(map(same, wanted, side[start:])) for start in range(spare + 1))
+    return (contains or not spare) and any(
+        all(map(same, wanted, side[start:], strict=False)) for start in range(spare + 1)
+    )
 
 
 def read_side(text: str, tokenize: Callable[[list[str]], pa.ListArray]) -> Side:

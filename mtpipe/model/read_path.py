@@ -24,7 +24,7 @@ def reading_of(decoded: Decoded, tokens: list[str]) -> Reading:
     line, _, found, (rank, *_) = decoded
     firsts = offsets_of(np.array([len(piece.first_word) - 1 for piece in line], np.int64))
     ids = np.concatenate([np.zeros(0, np.int32), *(piece.words["source"] for piece in line)])
-    starts = np.concatenate([firsts[:0], *map(np.add, (piece.words["start"] for piece in line), firsts)])
+    starts = np.concatenate([firsts[:0], *map(np.add, (piece.words["start"] for piece in line), firsts, strict=False)])
     if not (texts := list(chain.from_iterable(piece.texts for piece in line))):
         return Reading(tokens[: len(ids)], ids, starts)
     path = found.paths.row(rank).tolist()

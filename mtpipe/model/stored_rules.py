@@ -27,7 +27,7 @@ class StoredRules(NamedTuple):
     labels: list[str]
 
     @staticmethod
-    def of(system: System) -> "StoredRules":
+    def of(system: System) -> StoredRules:
         folder, vocab = system.artifact("estimate").path, StoredRules.vocab_of(system)
         words = read_words(vocab / "source.parquet"), read_words(vocab / "target.parquet")
         labels = read_words(folder / "labels.parquet").to_pylist()

@@ -64,7 +64,7 @@ class SourceTagger:
         self._labels = Labels(kind, say, grammar.feature_names.index(_CHANCE), grammar.real_features)
 
     @staticmethod
-    def load(model: PathLike, overrides: Overrides = ()) -> "SourceTagger":
+    def load(model: PathLike, overrides: Overrides = ()) -> SourceTagger:
         """Opens a model as `Translator.load` does."""
         changes = parse_overrides(overrides) | {"decode.segmentations": False}  # tags are for the tokens as cut
         return SourceTagger(Translator.load(model, changes), model)
@@ -77,7 +77,9 @@ class SourceTagger:
         """The entities and modality of a source sentence, or of each of many."""
         model, lines, found = self._translator.model, iter([text] if isinstance(text, str) else text), list[Tagging]()
         while block := list(islice(lines, _BATCH)):
-            found += map(self._line, model.text.source_tokens(block).to_pylist(), model.encode(block).lines)
+            found += map(
+                self._line, model.text.source_tokens(block).to_pylist(), model.encode(block).lines, strict=True
+            )
         return found[0] if isinstance(text, str) else found
 
     def marks(self, rules: I64, spans: I32, source: I32) -> Marks:

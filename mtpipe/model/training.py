@@ -50,6 +50,6 @@ def training_pairs(workdir: PathLike) -> Iterator[ParsedPair]:
     for pairs in map(Pairs.read, text.shards):
         gaps = np.diff(pairs.line, prepend=done - 1).tolist()
         for gap, source in zip(gaps, decode(pairs.source, text.words[0]).to_pylist(), strict=True):
-            yield from map(ParsedPair, [*[""] * (gap - 1), source], trees, links)
+            yield from map(ParsedPair, [*[""] * (gap - 1), source], trees, links, strict=False)
         done = pairs.line[-1] + 1
     yield from (ParsedPair("", *rest) for rest in zip(trees, links, strict=True))

@@ -24,6 +24,7 @@ from mtpipe.model.loaded import Line, LoadedModel
 from mtpipe.model.weights import complete_weights
 from mtpipe.text.plf import read_plf
 from mtpipe.unknown.glossary import Glossary, read_glossary
+lazy from mtpipe.model.combination import Combination
 
 Input = Literal["text", "plf"]
 _BATCH = 256
@@ -73,7 +74,7 @@ class Translator:
         glossary: str | os.PathLike[str] | Mapping[str, str] | None = None,
         encoding: str = "utf-8",
         input: Input = "text",
-    ) -> "Translator":
+    ) -> Translator:
         """Opens WORKDIR, WORKDIR:VARIANT, an exported model or a combination.
 
         `overrides` change `decode` settings.
@@ -83,8 +84,6 @@ class Translator:
         if input not in ("text", "plf"):
             raise InputError(f'input must be "text" or "plf", not {input!r}.')
         if is_combination(model):
-            from mtpipe.model.combination import Combination  # which needs this module
-
             return Combination(Path(model), overrides, glossary=glossary, encoding=encoding, input=input)
         entries = None if glossary is None else read_glossary(glossary, encoding)
         stored, changes = find_model(model), parse_overrides(overrides)

@@ -118,5 +118,5 @@ def markdown(rows: list[Row]) -> str:
     lines = [[heading for heading, _ in cells[0]], *([value.replace("|", r"\|") for _, value in own] for own in cells)]
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * widths[0], *(":".rjust(width, "-") for width in widths[1:])])
-    padded = ([name.ljust(widths[0]), *map(str.rjust, values, widths[1:])] for name, *values in lines)
+    padded = ([name.ljust(widths[0]), *map(str.rjust, values, widths[1:], strict=True)] for name, *values in lines)
     return "\n".join(f"| {' | '.join(line)} |" for line in padded)

@@ -65,7 +65,7 @@ def _action(step: Step, steps: list[Step], verb: str) -> str:
     if not step.sites:
         return f"{verb} x{step.gap} of step {step.host + 1}"
     return "adjoin to step {} at {}, and in the source at {}".format(
-        step.host + 1, *map(_node_at, steps[step.host].trees, step.sites)
+        step.host + 1, *map(_node_at, steps[step.host].trees, step.sites, strict=True)
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from mtpipe.core.files import write_json, write_text
 from mtpipe.core.settings.loading import MAIN, SEED_MARK
@@ -11,11 +11,10 @@ from mtpipe.core.workdir import System, WorkDir
 from mtpipe.report.page import render_page
 from mtpipe.report.sentences import embedded
 
-T = TypeVar("T")
 _RESULT = "result of "  # in a stage's recipe
 
 
-def by_variant(systems: dict[str, T]) -> dict[str, list[T]]:
+def by_variant[T](systems: dict[str, T]) -> dict[str, list[T]]:
     """Gathers the tuning seeds of each variant."""
     variants: dict[str, list[T]] = {}
     for name, system in systems.items():

@@ -23,7 +23,7 @@ class Model(NamedTuple):
     lattices: bool = False
 
     @staticmethod
-    def of(files: ModelFiles, decode: Search, lattices: bool = False) -> "Model":
+    def of(files: ModelFiles, decode: Search, lattices: bool = False) -> Model:
         return Model(files, Search(**{name: getattr(decode, name) for name in Search.model_fields}), lattices)
 
 

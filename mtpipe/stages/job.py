@@ -22,14 +22,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from mtpipe.core.errors import DiskFull
 from mtpipe.core.store import Artifact, Draft, Files, Receipt
 from mtpipe.stages.meter import measuring
-
-if TYPE_CHECKING:
-    from mtpipe.core.settings.workflow import Settings
+lazy from mtpipe.core.settings.workflow import Settings
 
 Summary = dict[str, Any]
 
@@ -84,7 +82,7 @@ class Executor(Protocol):
 
 @dataclass
 class Job:
-    settings: "Settings"  # holds only what the stage declares in graph.py, so that its key cannot miss a setting
+    settings: Settings  # holds only what the stage declares in graph.py, so that its key cannot miss a setting
     inputs: Mapping[str, Path]  # the folder of each artifact, or part of one, that it declares
     draft: Draft
     executor: Executor
@@ -117,7 +115,7 @@ class Job:
         """Runs `function(out, first, *args)` as one task."""
         return self.map(function, [first], *args)[0]
 
-    def complete(self, body: Callable[["Job"], Summary]) -> Artifact:
+    def complete(self, body: Callable[[Job], Summary]) -> Artifact:
         """Runs a stage's body and publishes what its tasks wrote."""
         started, driver_started = time.perf_counter(), time.thread_time()
         summary = body(self)

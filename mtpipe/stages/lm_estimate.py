@@ -40,7 +40,7 @@ class Text(NamedTuple):
     classes: Path | None = None  # for a model of classes, an array with the class of each word
 
     @staticmethod
-    def of(shards: list[Path], vocabularies: list[Path]) -> "Text":
+    def of(shards: list[Path], vocabularies: list[Path]) -> Text:
         sizes = [count_words(shard, "target") for shard in shards]
         return Text(batches_of(shards, sizes, math.ceil(sum(sizes) / WORDS_PER_BATCH)), sum(sizes), vocabularies)
 

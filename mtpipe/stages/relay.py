@@ -10,6 +10,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+lazy from distributed import get_worker
+
 from mtpipe.core.blocks import combine
 from mtpipe.core.store import SCRATCH
 from mtpipe.stages.job import Job
@@ -35,7 +37,7 @@ class Share(NamedTuple):
     def paths(self) -> list[Path]:
         return [self.folder / name for name in self.files]
 
-    def cut(self, parts: int) -> Iterator["Share"]:
+    def cut(self, parts: int) -> Iterator[Share]:
         parts = max(1, min(parts, len(self.buckets)))
         for first, end in pairwise(len(self.buckets) * part // parts for part in range(parts + 1)):
             yield self._replace(buckets=self.buckets[first:end], number=self.number + first)
@@ -65,8 +67,6 @@ def _relay(out: Path, relay: tuple[Share, str], home: str) -> None:
 
 def piece_bytes() -> int:
     """How much of a shuffle a task on this worker may take in at once."""
-    from distributed import get_worker
-
     try:
         memory = int(os.environ.get(WORKER_MEMORY, 0)) or get_worker().memory_manager.memory_limit
     except ValueError:  # this is no worker

@@ -25,7 +25,7 @@ class Spans(NamedTuple):
     label: I32
 
     @staticmethod
-    def blank(count: int) -> "Spans":
+    def blank(count: int) -> Spans:
         return Spans(*np.zeros((3, count), np.int32))
 
 

@@ -14,6 +14,8 @@ from mtpipe.syntax import samt
 from mtpipe.syntax.semantics.graft import split_label
 from mtpipe.syntax.spans import SpanLabels, X
 from mtpipe.syntax.trees import Trees
+lazy from mtpipe.syntax.ccg import derive, labels
+lazy from mtpipe.syntax.semantics.annotate import annotate
 
 
 class TargetSide(NamedTuple):
@@ -30,8 +32,6 @@ def grafted(target: TargetSide, settings: Graft) -> Trees:
     """The target's trees, with the entities and modality that the settings ask for."""
     if not (settings.entities or settings.modality):
         return target.trees
-    from mtpipe.syntax.semantics.annotate import annotate
-
     return annotate(target.trees, target.words, settings, target.entities)
 
 
@@ -42,8 +42,6 @@ def _samt(target: TargetSide, max_span: int, settings: Labelling) -> SpanLabels:
 
 
 def _ccg(target: TargetSide, max_span: int, settings: Labelling) -> SpanLabels:
-    from mtpipe.syntax.ccg import derive, labels
-
     supertags = derive.supertags(target.trees, target.words) if target.supertags is None else target.supertags
     return labels.label_spans(supertags, target.offsets, max_span, settings.scheme, settings.category_features)
 

@@ -8,7 +8,6 @@ feed-forward layer then labels the spans of that tree alone.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +27,7 @@ ENGLISH = Path(__file__).parent / "models" / "english.npz"
 _SPAN_UNITS, _LABEL_UNITS = 192, 128
 _BLOCK_CHARACTERS = 500_000
 
-Sentences: TypeAlias = pa.ListArray | Sequence[Sequence[str]]
+type Sentences = pa.ListArray | Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Parser:
     chains: list[list[str]]  # the phrases that each span label stands for
 
     @staticmethod
-    def untrained(tagger: Tagger, chains: list[list[str]], rng: np.random.Generator) -> "Parser":
+    def untrained(tagger: Tagger, chains: list[list[str]], rng: np.random.Generator) -> Parser:
         weights = tagger.weights | dense_weights("span", _SPAN_UNITS, _SPAN_UNITS, rng, gain=0.1)
         weights |= dense_weights("label", _LABEL_UNITS, len(chains), rng)
         for side in ("start", "end"):
@@ -46,7 +45,7 @@ class Parser:
         return Parser(Tagger(tagger.spelling, tagger.tags, weights), chains)
 
     @staticmethod
-    def load(path: Path | str | None = None) -> "Parser":
+    def load(path: Path | str | None = None) -> Parser:
         """A model that `mtpipe train-parser` wrote, or else the English one in the package."""
         header, weights = load_model(path or ENGLISH, "parser")
         return Parser(Tagger.restore(header, weights), header["chains"])

@@ -44,7 +44,7 @@ class Tagger:
     weights: Weights
 
     @staticmethod
-    def untrained(spelling: Spelling, tags: list[str], rng: np.random.Generator, size: Size = _FULL) -> "Tagger":
+    def untrained(spelling: Spelling, tags: list[str], rng: np.random.Generator, size: Size = _FULL) -> Tagger:
         weights = {EMBEDDING: rng.normal(0, 0.05, (len(spelling.names), size.embedding)).astype(np.float32)}
         for layer in range(_LAYERS):
             weights |= bilstm_weights(f"lstm{layer}", 2 * size.units if layer else size.embedding, size.units, rng)
@@ -60,7 +60,7 @@ class Tagger:
         hints: Sequence[pa.Array] = (),
         weights: F64 | None = None,
         size: Size = _FULL,
-    ) -> "Tagger":
+    ) -> Tagger:
         """Learns from lists of tokens and lists of their tags.
 
         Each of `hints` names one more feature of every token. `weights` say how much each sentence counts when the
@@ -90,7 +90,7 @@ class Tagger:
         return tagger
 
     @staticmethod
-    def restore(header: dict[str, Any], weights: Weights) -> "Tagger":
+    def restore(header: dict[str, Any], weights: Weights) -> Tagger:
         return Tagger(Spelling(pa.array(header["features"], pa.string())), header["tags"], weights)
 
     def header(self) -> dict[str, Any]:

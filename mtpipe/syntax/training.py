@@ -72,7 +72,7 @@ class _Entries(NamedTuple):
     chance: F64  # of being drawn, which favours rare words
 
     @staticmethod
-    def of(gold: Answers, tokens: pa.Array, weights: F64) -> "_Entries":
+    def of(gold: Answers, tokens: pa.Array, weights: F64) -> _Entries:
         slot = np.flatnonzero(gold.spans.end - gold.spans.start == 1)
         label, counts = gold.spans.label[slot], np.zeros((len(gold.tags), len(gold.chains)))
         alone = (label > NO_PHRASE) & (gold.tag != IGNORED)
@@ -98,7 +98,7 @@ class _Course:
     rng: np.random.Generator
 
     @staticmethod
-    def plan(bank: Treebank, main_files: int, rng: np.random.Generator) -> "_Course":
+    def plan(bank: Treebank, main_files: int, rng: np.random.Generator) -> _Course:
         source = np.maximum(bank.file + 1 - main_files, 0)
         main_trees = int(np.count_nonzero(source == 0))
         gold = answers(bank.trees, main_trees)

@@ -27,7 +27,7 @@ class Treebank(NamedTuple):
     file: I64  # of each tree
 
     @staticmethod
-    def read(paths: Sequence[Path | str]) -> "Treebank":
+    def read(paths: Sequence[Path | str]) -> Treebank:
         """The well-formed trees of Penn-style files."""
         texts = [[text for _, text in split_trees(read_lines(path), str(path)) if text] for path in paths]
         trees, words = read_trees([text for some in texts for text in some])

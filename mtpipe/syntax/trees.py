@@ -33,12 +33,12 @@ class Trees(NamedTuple):
     labels: list[str]
 
     @staticmethod
-    def missing(sentences: int) -> "Trees":
+    def missing(sentences: int) -> Trees:
         """No tree for any of so many sentences."""
         return Trees(Nodes(np.zeros(sentences + 1, np.int64), *np.zeros((4, 0), np.int32)), [])
 
     @staticmethod
-    def from_arrow(table: pa.Table) -> "Trees":
+    def from_arrow(table: pa.Table) -> Trees:
         labels = one_chunk(table["label"]).flatten().dictionary_encode()
         start, end, parent = (Ragged.from_arrow(table[name]) for name in ("start", "end", "parent"))
         nodes = Nodes(start.offsets, to_numpy(labels.indices, np.int32), start.values, end.values, parent.values)
@@ -57,7 +57,7 @@ class Trees(NamedTuple):
         return pa.table({name: pa.ListArray.from_arrays(rows, pa.array(values)) for name, values in columns.items()})
 
     @staticmethod
-    def read(path: Path) -> "Trees":
+    def read(path: Path) -> Trees:
         return Trees.from_arrow(read_table(path))
 
     def write(self, path: Path) -> None:

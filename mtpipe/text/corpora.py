@@ -16,6 +16,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+lazy import fsspec
+lazy import pooch
+
 from mtpipe.core.errors import InputError, MtpipeError
 from mtpipe.core.files import made
 from mtpipe.core.jit import cache_root
@@ -74,8 +77,6 @@ def _place(manifest: Manifest, original: str) -> str:
 
 
 def _fetch(manifest: Manifest, original: str, mirror: str | None = None) -> Path:
-    import pooch
-
     path, mirror = cached_path(manifest, original), mirror or os.environ.get(MIRROR)
     url = f"{manifest.base}/{quote(original)}"
     if mirror:
@@ -117,8 +118,6 @@ def _is_http(url: str) -> bool:
 
 
 def _copy(url: str, path: str) -> None:
-    import fsspec
-
     try:
         filesystem, name = fsspec.url_to_fs(url)
     except (ImportError, ValueError) as error:

@@ -32,7 +32,7 @@ class WordGraph(NamedTuple):
     score: F64
 
     @staticmethod
-    def of(words: Sequence[str], start: I64, end: I64, score: F64, first: int, last: int) -> "WordGraph":
+    def of(words: Sequence[str], start: I64, end: I64, score: F64, first: int, last: int) -> WordGraph:
         """From forward arcs in any order, of which those on a path between two nodes are kept."""
         order = np.argsort(end, kind="stable")
         begin, finish = start[order] - first, end[order] - first
@@ -43,7 +43,7 @@ class WordGraph(NamedTuple):
         return WordGraph(_taken(words, order), numbers[begin[kept]], numbers[finish[kept]], score[order])
 
     @staticmethod
-    def chained(parts: Sequence["WordGraph"]) -> "WordGraph":
+    def chained(parts: Sequence[WordGraph]) -> WordGraph:
         """One after another."""
         arcs = [len(part.words) for part in parts]
         first, none = offsets_of(np.array([part.last for part in parts], np.int64))[:-1].repeat(arcs), np.zeros(0, int)
@@ -74,18 +74,18 @@ class WordGraph(NamedTuple):
         forward, backward, _, _ = self.ways(summed=True)
         return np.asarray(forward[self.start] + self.score + backward[self.end] - backward[0])
 
-    def only(self, arcs: I64, first: int, last: int) -> "WordGraph":
+    def only(self, arcs: I64, first: int, last: int) -> WordGraph:
         return WordGraph.of(_taken(self.words, arcs), self.start[arcs], self.end[arcs], self.score[arcs], first, last)
 
-    def keeping(self, kept: Bools) -> "WordGraph":
+    def keeping(self, kept: Bools) -> WordGraph:
         """The paths over some arcs, and always the best path."""
         return self.only(np.union1d(np.flatnonzero(kept), self.best_path()), 0, self.last)
 
-    def between(self, first: int, last: int) -> "WordGraph":
+    def between(self, first: int, last: int) -> WordGraph:
         arcs = np.arange(*np.searchsorted(self.end, [first, last], "right"))
         return self.only(arcs[self.start[arcs] >= first], first, last)
 
-    def respelt(self, spellings: Sequence[Sequence[str]]) -> "WordGraph":
+    def respelt(self, spellings: Sequence[Sequence[str]]) -> WordGraph:
         """Each arc becomes a chain of one word or more, of which the first has its score."""
         words, offsets = [word for some in spellings for word in some], offsets_of(np.array(list(map(len, spellings))))
         if len(words) == len(self.words):
@@ -99,7 +99,7 @@ class WordGraph(NamedTuple):
         score[offsets[:-1]] = self.score
         return WordGraph.of(words, start, end, score, 0, int(numbers[-1]))
 
-    def without_empty_arcs(self) -> "WordGraph":
+    def without_empty_arcs(self) -> WordGraph:
         """The same sentences with the same best scores. If one has no words, it is an empty arc from end to end."""
         if all(self.words):
             return self
@@ -119,7 +119,7 @@ class WordGraph(NamedTuple):
         start, end, score = map(np.concatenate, zip(*columns, strict=True))
         return WordGraph.of(words, start, end, score, 0, last)
 
-    def distinct(self) -> "WordGraph":
+    def distinct(self) -> WordGraph:
         """Of arcs with one word between the same nodes, only the best."""
         keys = list(zip(self.words, self.start.tolist(), self.end.tolist(), strict=True))
         if len(set(keys)) == len(keys):

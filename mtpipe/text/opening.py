@@ -4,21 +4,23 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
+from compression import zstd
 from contextlib import ExitStack, contextmanager
 from os.path import expanduser  # which, unlike Path's, leaves a file named ~x alone
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
 
+lazy import fsspec
+
 from mtpipe.core.errors import InputError
 
-DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)  # what reading a bad archive raises
+# What reading a bad archive raises.
+DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
 _SHOWN = 4  # of the files in an archive
 
 
 @contextmanager
 def opened(path: str) -> Iterator[BinaryIO]:
-    import fsspec
-
     is_zip = path.lower().endswith(".zip")
     with ExitStack() as stack:
         try:

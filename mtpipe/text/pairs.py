@@ -22,7 +22,7 @@ class Pairs(NamedTuple):
     target: Ragged
 
     @staticmethod
-    def read(path: Path) -> "Pairs":
+    def read(path: Path) -> Pairs:
         table = read_table(path)
         sides = Ragged.from_arrow(table["source"]), Ragged.from_arrow(table["target"])
         return Pairs(to_numpy(table["line"], np.int64), to_numpy(table["corpus"], np.int32), *sides)

@@ -54,7 +54,7 @@ class TextPipeline:
     truecaser: Truecaser | None = None  # under lower case
 
     @staticmethod
-    def load(folder: Path) -> "TextPipeline":
+    def load(folder: Path) -> TextPipeline:
         options = TextOptions(**read_json(folder / _OPTIONS))
         sides = [side for side in SIDES if options.casing(side) == "smart"]
         forms = {side: read_table(folder / f"{side}.parquet") for side in sides}

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from mtpipe.core.columns import MAYBE_PACKED
 from mtpipe.core.errors import InputError
 from mtpipe.text.graphs import WordGraph
 from mtpipe.text.reading import MAX_LINE
@@ -32,7 +33,7 @@ _ESCAPE = re.compile(r"\\(.)")
 
 def is_plf(path: object) -> bool:
     """By its name."""
-    return bool(re.search(r"\.plf(?:\.(?:gz|bz2|xz|zip))?$", str(path), re.IGNORECASE))
+    return bool(re.search(rf"\.plf{MAYBE_PACKED}$", str(path), re.IGNORECASE))
 
 
 def read_plf(lines: Iterable[str], name: object, first_line: int = 1) -> Iterator[WordGraph]:

@@ -12,6 +12,7 @@ from mtpipe.core.errors import InputError
 from mtpipe.core.manifests import SCHEME
 from mtpipe.text import markup, tables
 from mtpipe.text.opening import DAMAGE, opened
+lazy from mtpipe.text.corpora import named_lines
 
 MAX_LINE = 1_000_000  # characters
 _BLOCK = 1 << 18  # bytes; less than MAX_LINE, so only a line that began in an earlier block can be too long
@@ -25,8 +26,6 @@ def read_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
     if need be, and is always UTF-8.
     """
     if str(path).startswith(SCHEME):
-        from mtpipe.text.corpora import named_lines  # which needs this module
-
         return named_lines(str(path))
     column = column_of(str(path))
     if column.name or column.format in ("parquet", "tmx", "nist"):

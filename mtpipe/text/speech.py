@@ -26,13 +26,13 @@ class Move(NamedTuple):
     goal: I64  # where it goes
 
     @staticmethod
-    def forward(lines: pa.Array) -> "Move":
+    def forward(lines: pa.Array) -> Move:
         """Of the closing marks to the front."""
         offsets = offsets_of(lengths_of(lines))
         return Move(offsets, *_closed(are_stops(lines.flatten()), offsets))
 
     @staticmethod
-    def back(lines: pa.Array) -> "Move":
+    def back(lines: pa.Array) -> Move:
         """Of the marks at the front to the end: the same, from right to left."""
         offsets = offsets_of(lengths_of(lines))
         last = offsets[-1] - 1

@@ -6,6 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
+
 from mtpipe.core.columns import Column
 from mtpipe.core.errors import InputError
 
@@ -99,7 +102,7 @@ def json_lines(lines: Iterable[str], column: Column) -> Iterator[str]:
             text = (fields or {}).get(column.name)
             if isinstance(text, str):
                 text.encode()  # half a surrogate pair is valid JSON, but no text
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise InputError(f"{column.file}{where}: this is not valid JSON. Give one object a line.") from None
         if fields is not None and not checked:
             if column.name not in fields:
@@ -120,9 +123,6 @@ def _fields(value: Any, name: str) -> Iterator[tuple[str, Any]]:
 
 
 def parquet(file: BinaryIO, column: Column) -> Iterator[str]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     def flat(table: pa.Table) -> pa.Table:
         return flat(table.flatten()) if any(map(pa.types.is_struct, table.schema.types)) else table
 

@@ -7,7 +7,6 @@ chunks are normalised and cut, all in one string and by one pattern, and Arrow p
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +18,7 @@ from mtpipe.core.errors import InputError
 from mtpipe.text import unspaced
 from mtpipe.text.normalize import normalize, simplify
 
-Lines: TypeAlias = Sequence[str] | pa.Array | pa.ChunkedArray
+type Lines = Sequence[str] | pa.Array | pa.ChunkedArray
 
 CLITIC = r"(?i:'(?:s|t|d|m|re|ve|ll))"  # English: doesn 't, John 's
 ELISIONS = {  # l' homme

@@ -34,7 +34,7 @@ class Truecaser:
         self._keys, self._counts = (to_numpy(contexts[name], np.int64) for name in ("key", "count"))
 
     @staticmethod
-    def train(counts: pa.Table, texts: Iterable[pa.Array]) -> "Truecaser":
+    def train(counts: pa.Table, texts: Iterable[pa.Array]) -> Truecaser:
         """From the word counts that `ranked_forms` takes, and batches of cased sentences over those words."""
         forms, keys = ranked_forms(counts), [np.zeros(0, np.int64)]
         plain = Truecaser(forms, pa.table({"key": keys[0], "count": keys[0]}))
@@ -49,7 +49,7 @@ class Truecaser:
         return Truecaser(forms, pa.table({"key": key[has_neighbour], "count": count[has_neighbour]}))
 
     @staticmethod
-    def load(folder: Path) -> "Truecaser | None":
+    def load(folder: Path) -> Truecaser | None:
         """None for a model that came with no text to learn from."""
         if not any((folder / name).exists() for name in _FILES):
             return None

@@ -6,6 +6,7 @@ from functools import cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import regex
 
 from mtpipe.core.errors import InputError
 
@@ -32,8 +33,6 @@ def add_spaces(lines: pa.Array, language: str, method: str) -> pa.Array:
 
 @cache
 def _jieba() -> Callable[[str], str]:
-    import regex
-
     try:
         import jieba
     except ImportError:

@@ -31,7 +31,7 @@ class Point(NamedTuple):
         return bleu(self.statistics)
 
     @staticmethod
-    def at(problem: Problem, weights: F64) -> "Point":
+    def at(problem: Problem, weights: F64) -> Point:
         scores = problem.scores(weights)
         return Point(weights, scores, problem.total(best_rows(problem.offsets, scores)))
 

@@ -24,12 +24,12 @@ class Pool(NamedTuple):
             np.savez(file, offsets=self.offsets, features=self.features, statistics=self.statistics)
 
     @staticmethod
-    def load(path: Path) -> "Pool":
+    def load(path: Path) -> Pool:
         with np.load(path) as arrays:
             return Pool(*(arrays[name] for name in Pool._fields))
 
     @staticmethod
-    def concatenate(pools: Sequence["Pool"]) -> "Pool":
+    def concatenate(pools: Sequence[Pool]) -> Pool:
         """Joins pools of successive sentences."""
         return Pool(
             offsets_of(np.concatenate([np.diff(pool.offsets) for pool in pools])),
@@ -38,7 +38,7 @@ class Pool(NamedTuple):
         )
 
     @staticmethod
-    def merge(pools: Sequence["Pool"]) -> "Pool":
+    def merge(pools: Sequence[Pool]) -> Pool:
         """Joins pools of the same sentences. Of hypotheses equal in features and statistics, the first stays."""
         sentences, width = len(pools[0].offsets) - 1, pools[0].features.shape[1]
         if sentences == 0:

@@ -74,7 +74,7 @@ class Glossary:
             self._terms[units].append(entry)
             self._lengths[_lower(units[0])].add(len(units))
 
-    def for_lines(self, lines: Sequence[str]) -> "Glossary":
+    def for_lines(self, lines: Sequence[str]) -> Glossary:
         """A glossary that does the same to these lines, and is small enough to travel with them."""
         sentences = self._tokenizer.tokens(lines).to_pylist()
         matches = (match for tokens in sentences for match in self._matches([unit for _, unit in _units(tokens)]))

@@ -11,6 +11,8 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+lazy import cn2an
+
 from mtpipe.text.graphs import WordGraph
 from mtpipe.text.unspaced import NUMERAL
 from mtpipe.unknown.features import Offer
@@ -96,11 +98,9 @@ def _value(run: str) -> Decimal | None:
         return scaled
     if run[0] in "百千万亿" or "." in run or (len(run) > 1 and (run[-1] == "两" or not re.search("[十百千万亿]", run))):
         return None
-    import cn2an
-
     try:
         return Decimal(int(cn2an.cn2an(run.replace(",", ""), "smart")))
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return None
 
 

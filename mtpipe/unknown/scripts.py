@@ -7,6 +7,7 @@ from functools import cache
 import pyarrow as pa
 import pyarrow.compute as pc
 import regex
+lazy from anyascii import anyascii
 
 from mtpipe.core.arrays import Bools, to_numpy
 
@@ -78,7 +79,6 @@ class Scripts:
 
     def romanize(self, word: str) -> str:
         """The word with its foreign letters, digits and punctuation in ASCII. Nothing may be left of it."""
-        from anyascii import anyascii
 
         def letters(run: regex.Match[str]) -> str:
             text = run[0]

@@ -1,25 +1,21 @@
 """EM for an automaton on a Dask cluster. Each shard's forests stay on a worker, and only weights and counts travel."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Generic, TypeVar
+
+lazy from distributed import Client
 
 from mtpipe.automata.corpus import Examples, Shard, shards_of, with_text
 from mtpipe.automata.normalizing import Normalization
 from mtpipe.automata.objects import Automaton
-from mtpipe.automata.shaping import A
 from mtpipe.automata.training import ITERATIONS, Counts, Forests, Trained, build_forests, count_rules, run_em
 from mtpipe.core.arrays import F64
 from mtpipe.core.files import PathLike
 from mtpipe.workflow.cluster import connect, resolve_cluster
 
-if TYPE_CHECKING:
-    from distributed import Client
-
-T = TypeVar("T")
 _TASKS = 64  # at most, since each reads the file up to its own shards
 
 
-class _Whole(Generic[T]):
+class _Whole[T]:
     """Dask would take a tuple or a dataclass apart, looking for futures in it."""
 
     def __init__(self, value: T) -> None:
@@ -37,14 +33,14 @@ def _count(forests: list[Forests], scores: F64) -> list[Counts]:
     return [count_rules(some, scores) for some in forests]
 
 
-def train_automaton(
+def train_automaton[A: Automaton](
     automaton: A,
     examples: Examples,
     *,
     iterations: int = ITERATIONS,
     by: Normalization = "joint",
     encoding: str = "utf-8",
-    cluster: "PathLike | Client" = "local",
+    cluster: PathLike | Client = "local",
     workers: int | None = None,
 ) -> Trained[A]:
     """Gives just what `mtpipe.automata.train` gives. Workers read their shards of a file themselves."""

@@ -6,15 +6,17 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+lazy from multiprocessing import forkserver
+
+lazy from distributed import Client
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import PathLike, read_json
 from mtpipe.workflow.profiles import Profile as Profile
 from mtpipe.workflow.profiles import find_profile, load_profile, profile_names
-
-if TYPE_CHECKING:
-    from distributed import Client
+lazy from mtpipe.workflow.dashboard import performance_report
+lazy from mtpipe.workflow.memory_limits import leave_out_mapped_files
+lazy from mtpipe.workflow.supervising import own_cluster
 
 log = logging.getLogger(__name__)
 _PATIENCE = 10  # seconds for a scheduler to answer
@@ -27,7 +29,7 @@ _WORKER_ENVIRONMENT = {
 }
 
 
-def resolve_cluster(cluster: "PathLike | Client", workers: int | None) -> "Profile | str | Client":
+def resolve_cluster(cluster: PathLike | Client, workers: int | None) -> Profile | str | Client:
     """A profile, a scheduler's address or the caller's own client."""
     if not isinstance(cluster, str | os.PathLike):
         return cluster
@@ -39,7 +41,7 @@ def resolve_cluster(cluster: "PathLike | Client", workers: int | None) -> "Profi
     if Path(name).is_file():
         try:
             return str(read_json(Path(name))["address"])
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise InputError(
                 f"--cluster {name}: this is no Dask scheduler file, and a profile ends in .toml."
             ) from None
@@ -53,8 +55,6 @@ def resolve_cluster(cluster: "PathLike | Client", workers: int | None) -> "Profi
 
 def start_fork_server() -> None:
     """A machine's workers are forks of one process, which imports the stages while its parent imports Dask."""
-    from multiprocessing import forkserver
-
     earlier = dict(os.environ)
     os.environ.update(_WORKER_ENVIRONMENT, PYTHONPATH=os.pathsep.join(filter(None, sys.path)))
     try:
@@ -68,13 +68,13 @@ def start_fork_server() -> None:
 
 @contextmanager
 def connect(
-    where: "Profile | str | Client",
+    where: Profile | str | Client,
     meanwhile: Callable[[], object] = lambda: None,
     *,
     workdir: PathLike | None = None,
     report: PathLike | None = None,
     tries: int = 3,
-) -> Iterator["Client"]:
+) -> Iterator[Client]:
     """Closes on exit whatever it had to start, and writes Dask's performance report if `report` names a file.
 
     `meanwhile` is called while local workers get ready. A grid is given up when `tries` jobs in a row have failed.
@@ -84,12 +84,6 @@ def connect(
     if isinstance(where, Profile) and where.kind == "local":
         start_fork_server()
     meanwhile()
-    from distributed import Client
-
-    from mtpipe.workflow.dashboard import performance_report
-    from mtpipe.workflow.memory_limits import leave_out_mapped_files
-    from mtpipe.workflow.supervising import own_cluster
-
     with ExitStack() as stack:
         if isinstance(where, Profile):
             client = stack.enter_context(own_cluster(where, workdir, tries))
@@ -98,7 +92,7 @@ def connect(
             if isinstance(where, str):
                 try:
                     client = Client(where, set_as_default=False, timeout=_PATIENCE)
-                except (OSError, ValueError, TypeError):  # the last is for tls:// with no key
+                except OSError, ValueError, TypeError:  # the last is for tls:// with no key
                     raise InputError(
                         f"No Dask scheduler answers at {where}, or it wants a key. Start one, or use --cluster local."
                     ) from None

@@ -9,6 +9,8 @@ from typing import Any
 
 import dask
 from tornado import web
+lazy from distributed.dashboard.scheduler import connect
+lazy from distributed.http.utils import get_handlers
 
 from mtpipe.core.files import write_text
 
@@ -22,9 +24,6 @@ class _FirstVisit(web.RequestHandler):
         self._scheduler = scheduler
 
     def get(self) -> None:
-        from distributed.dashboard.scheduler import connect
-        from distributed.http.utils import get_handlers
-
         routes = self._scheduler.http_application
         if self.application in routes.applications:
             routes.applications.remove(self.application)

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from rich.filesize import decimal
 
-from mtpipe.core.columns import column_of
+from mtpipe.core.columns import PACKED, column_of
 from mtpipe.core.files import digest_value, location
 from mtpipe.core.manifests import SCHEME, open_url
 from mtpipe.stages.graph import STAGES, Stage
 from mtpipe.text.reading import read_lines
 from mtpipe.workflow.plan import Plan, Selection, stage_named
+lazy from mtpipe.text.corpora import cached_path
 
 
 class DiskUse(NamedTuple):
@@ -32,7 +33,7 @@ _OF_RULES = {
 }
 _AGAINST_SAMT = {"hiero": 0.6, "ghkm": 0.1, "phrase": 0.1}
 _SAMPLE = 100_000  # lines
-_PACKED, _PACKING = (".gz", ".bz2", ".xz", ".zip"), 3  # how much larger text is when it is unpacked
+_PACKING = 3  # how much larger text is when it is unpacked
 
 
 class _NotDownloaded(Exception):
@@ -49,12 +50,10 @@ def _words(path: str, encoding: str) -> float:
         words, size = words + len(line.split()), size + len(line.encode(encoding)) + 1
     if next(lines, None) is None:
         return words
-    return words * max(1, location(path).stat().st_size * (_PACKING if path.endswith(_PACKED) else 1) / size)
+    return words * max(1, location(path).stat().st_size * (_PACKING if path.endswith(PACKED) else 1) / size)
 
 
 def _is_cached(url: str) -> bool:
-    from mtpipe.text.corpora import cached_path
-
     manifest, recipe = open_url(url)
     return all(cached_path(manifest, original).exists() for original in recipe.join)
 

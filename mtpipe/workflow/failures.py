@@ -8,12 +8,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+lazy from distributed import KilledWorker
+
 from mtpipe.core.errors import DiskFull, MtpipeError
 from mtpipe.core.files import read_json, write_text
 from mtpipe.core.remote import RemotePath
 from mtpipe.stages.job import Task, disk_full
 from mtpipe.workflow.plan import Plan
 from mtpipe.workflow.tasks import TaskFailed
+lazy from mtpipe.stages.decoding import Shard
+lazy from mtpipe.stages.prepare_read import Piece, read_scratch
+lazy from mtpipe.text.pairs import Pairs
 
 Lines = tuple[tuple[str, ...], int, int]  # some of the user's files, and the first and last line in them, from 1
 
@@ -36,8 +41,6 @@ def explain(error: Exception, stage: str, plan: Plan, log: Path) -> MtpipeError:
 
 
 def _reason(error: Exception) -> str:
-    from distributed import KilledWorker
-
     if isinstance(error, KilledWorker):
         return "it killed every worker that tried it; if memory ran out, give each worker more, or use fewer --workers"
     if isinstance(error, CancelledError):
@@ -55,10 +58,6 @@ def _spoken(found: list[Lines]) -> str:
 
 def _lines(item: Any, task: Task, plan: Plan) -> Iterator[Lines]:
     """The lines behind the shards in a task's item. A bucket draws on the whole corpus, and has none."""
-    from mtpipe.stages.decoding import Shard
-    from mtpipe.stages.prepare_read import Piece, read_scratch
-    from mtpipe.text.pairs import Pairs
-
     if isinstance(item, Piece):
         size = len(read_scratch(item.path(task.draft.path, "raw")))
         yield tuple(item.source.files.values()), item.first + 1, item.first + size

@@ -18,6 +18,7 @@ from mtpipe.core.settings.workflow import Settings
 from mtpipe.core.store import Artifact
 from mtpipe.core.workdir import WorkDir
 from mtpipe.stages.graph import FOR_GIVEN_MODEL, MOVED_FOR_GIVEN_MODEL, NAMES, STAGES, Stage
+lazy from mtpipe.stages.given import with_model
 
 Recipe = dict[str, Any]  # all that an artifact is made from, flat, by names that can be shown to the user
 KEY_LENGTH = 20
@@ -61,8 +62,6 @@ class Plan:
         self.artifacts: dict[str, Artifact] = {}
         self._given: dict[str, Recipe] = {}  # what a given model adds to the recipes of some stages
         if settings.model.config:
-            from mtpipe.stages.given import with_model  # slow to import
-
             self.settings, self._given = with_model(settings, digest)
 
     def own(self, stage: Stage) -> Stage:
@@ -149,7 +148,7 @@ class Selection:
     forced: frozenset[str]
 
     @staticmethod
-    def of(until: str | None, only: str | None, force: str | Iterable[str]) -> "Selection":
+    def of(until: str | None, only: str | None, force: str | Iterable[str]) -> Selection:
         if until and only:
             raise InputError("Give --until or --only, not both.")
         stage_named(until or only or NAMES[-1])

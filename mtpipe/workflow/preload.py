@@ -2,18 +2,17 @@
 
 import os
 import signal
+lazy import gc
+lazy from importlib import import_module
+
+lazy from mtpipe.stages.graph import NAMES
 
 # Ctrl-C reaches the whole process group, and the driver ends the workers. SIG_IGN would pass on to external parsers.
 signal.signal(signal.SIGINT, lambda *_: None)
 
 
 def _load() -> None:
-    import gc
-    from importlib import import_module
-
     gc.disable()
-    from mtpipe.stages.graph import NAMES
-
     for module in ("distributed", "pandas", "mtpipe.workflow.tasks", *(f"mtpipe.stages.{name}" for name in NAMES)):
         import_module(module)
     import_module("numba.core.registry").cpu_target.target_context.refresh()  # or each worker's first kernel does

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, ByteSize, Field, TypeAdapter, model_validator
+lazy from platformdirs import user_config_path
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.settings.base import Section
@@ -114,8 +115,6 @@ class Profile(Section):
 
 
 def _folders() -> list[Path]:
-    from platformdirs import user_config_path
-
     shipped = next(filter(Path.is_dir, _SHIPPED), _SHIPPED[0])
     return [Path("cluster").absolute(), user_config_path("mtpipe") / "cluster", shipped]
 

@@ -6,7 +6,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from distributed import Client
 
 from mtpipe.core.files import PathLike, location
 from mtpipe.core.settings.loading import MAIN, Overrides, load_workflow
@@ -22,9 +24,8 @@ from mtpipe.workflow.journal import Journal, locked
 from mtpipe.workflow.plan import Plan, Selection, Step, default_workdir, make_plans
 from mtpipe.workflow.progress import progress_bars
 from mtpipe.workflow.tasks import Stopped, Tasks
-
-if TYPE_CHECKING:
-    from distributed import Client
+lazy from mtpipe.lm.given import check_order
+lazy from mtpipe.model.weights import complete_weights
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ def run(
     workflow: PathLike,
     workdir: PathLike | None = None,
     *,
-    cluster: "PathLike | Client" = "local",
+    cluster: PathLike | Client = "local",
     workers: int | None = None,
     overrides: Overrides = (),
     until: str | None = None,
@@ -70,8 +71,6 @@ def _check_given_lms(plans: Iterable[Plan]) -> None:
     """Before any training, and not when the lm stage comes to them."""
     for plan in plans:
         if plan.settings.lm.file and "lm" not in plan.artifacts:
-            from mtpipe.lm.given import check_order  # slow to import
-
             check_order(plan.settings.lm.file)
 
 
@@ -84,8 +83,6 @@ def _record(journal: Journal, directory: WorkDir) -> dict[str, Any]:
 def _check_weights(plan: Plan, stage: Stage, artifact: Artifact) -> None:
     """A tuned system becomes the work directory's model, so a misspelt decode.weights must be refused before that."""
     if stage.name == "tune" and plan.settings.decode.weights:
-        from mtpipe.model.weights import complete_weights
-
         complete_weights(list(artifact.summary["weights"]), {}, plan.settings.decode.weights)
 
 

@@ -20,6 +20,8 @@ from mtpipe.core.workdir import WorkDir
 from mtpipe.workflow.journal import locked
 from mtpipe.workflow.runner import run
 from mtpipe.workflow.status import Statuses, dry_run
+lazy from mtpipe.text.holdout import hold_out
+lazy from mtpipe.text.reading import read_lines
 
 log = logging.getLogger(__name__)
 WORKFLOW = "workflow.toml"
@@ -66,7 +68,7 @@ def _as_understood(given: Any, understood: Any) -> Any:
         return {
             key: _as_understood(value, understood[key]) if key in understood else value for key, value in given.items()
         }
-    return list(map(_as_understood, given, understood)) if isinstance(given, list) else understood
+    return list(map(_as_understood, given, understood, strict=False)) if isinstance(given, list) else understood
 
 
 def write_workflow(
@@ -99,9 +101,6 @@ def write_workflow(
 
 def _hold_out(data: dict[str, Any], corpus: dict[str, str], folder: Path, encoding: str) -> None:
     """Splits the corpus into folder/data, and points the workflow's `data` table there."""
-    from mtpipe.text.holdout import hold_out
-    from mtpipe.text.reading import read_lines
-
     if data["train"] != [corpus]:
         raise InputError("With --set data.train, give --dev too: only SOURCE and TARGET can be held out from.")
     wanted = [name for name in ("dev", "test") if name not in data]

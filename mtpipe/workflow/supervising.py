@@ -17,6 +17,7 @@ from mtpipe.core.files import PathLike, write_json
 from mtpipe.workflow.grid.records import RunFolder, own_folder, read_if_there, ways_to_watch
 from mtpipe.workflow.local import local_cluster
 from mtpipe.workflow.profiles import Profile
+lazy from mtpipe.workflow.grid.deploying import grid_cluster
 
 log = logging.getLogger(__name__)
 _STEP_S = 0.5
@@ -134,8 +135,6 @@ def own_cluster(profile: Profile, workdir: PathLike | None, tries: int) -> Itera
     with ExitStack() as stack:
         folder = stack.enter_context(_folder(profile, workdir))
         if folder and profile.kind != "local":
-            from mtpipe.workflow.grid.deploying import grid_cluster
-
             cluster, step = stack.enter_context(grid_cluster(profile, folder, workdir, tries))
         else:
             cluster, step = stack.enter_context(local_cluster(profile, least_workers(profile)))

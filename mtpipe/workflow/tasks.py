@@ -8,17 +8,17 @@ import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy import asyncio
 
 from rich.progress import Progress
+lazy import pyarrow as pa
+lazy from distributed import Client, KilledWorker, get_worker
 
 from mtpipe.core.errors import MtpipeError
 from mtpipe.core.store import Receipt
 from mtpipe.stages.job import Task
 from mtpipe.workflow.progress import bar
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 Connect = Callable[[Callable[[], object]], AbstractContextManager["Client"]]
 
@@ -42,15 +42,11 @@ class TaskFailed(Exception):
 
 class _Forwarder(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from distributed import get_worker
-
         get_worker().log_event(_TOPIC, record.getMessage())
 
 
 @cache
 def _prepare_worker(pid: int) -> None:
-    import pyarrow as pa
-
     pa.set_cpu_count(1)  # a worker has one core
     logger = logging.getLogger("mtpipe.core.jit")
     logger.setLevel(logging.INFO)
@@ -69,10 +65,8 @@ class _Bundle:
             _prepare_worker(os.getpid())
         return {task.name: task.run() for task in self.tasks}
 
-    def again(self, future: Any) -> list["_Bundle"]:
+    def again(self, future: Any) -> list[_Bundle]:
         """What to try now that it has failed, if anything."""
-        from distributed import KilledWorker
-
         error = future.exception()  # which raises if it was cancelled
         if len(self.tasks) > 1:
             return [_Bundle([task]) for task in self.tasks]
@@ -87,7 +81,7 @@ class Tasks:
         self._client: Client | None = None
         self._lock, self._stopped, self._heard = threading.Lock(), threading.Event(), set[str]()
 
-    def start(self, meanwhile: Callable[[], object] = lambda: None) -> "Client":
+    def start(self, meanwhile: Callable[[], object] = lambda: None) -> Client:
         with self._lock:
             if self._stopped.is_set():
                 raise Stopped
@@ -138,9 +132,8 @@ class Tasks:
             client.cancel([*waiting, *finished])
             raise
 
-    def _gather(self, client: "Client", futures: list[Any]) -> list[dict[str, Receipt]]:
+    def _gather(self, client: Client, futures: list[Any]) -> list[dict[str, Receipt]]:
         """A result that has left with its worker is found again, which can wait for a new worker. So this can stop."""
-        import asyncio
 
         async def gather() -> Any:
             return await client.gather(futures, asynchronous=True)
@@ -149,7 +142,7 @@ class Tasks:
         asyncio.run_coroutine_threadsafe(gather(), client.loop.asyncio_loop).add_done_callback(ended.put)
         return list(self._next(ended).result())
 
-    def _next(self, ended: "queue.SimpleQueue[Any]") -> Any:
+    def _next(self, ended: queue.SimpleQueue[Any]) -> Any:
         while not self._stopped.is_set():
             try:
                 return ended.get(timeout=0.2)

@@ -50,7 +50,7 @@ def _translate(call: _Call, block: tuple[list[Any], list[Glossary | None]]) -> l
 
 def on_cluster(
     translator: Translator, format: Format, n: int, blocks: Iterable[list[Any]], where: Any
-) -> Generator[list[str], None, None]:
+) -> Generator[list[str]]:
     """Lattices in the blocks are read already. An empty block stays empty, for `in_parallel`."""
     members, folder = [translator], None
     if isinstance(translator, Combination):

@@ -155,7 +155,7 @@ def _bound(pattern, tree):
         return [tree] if pattern.label in ("", tree[0]) else None
     if pattern[0] != tree[0] or len(pattern) != len(tree):
         return None
-    parts = list(map(_bound, pattern[1:], tree[1:]))
+    parts = list(map(_bound, pattern[1:], tree[1:], strict=False))
     return None if None in parts else [subtree for part in parts for subtree in part]
 
 
@@ -216,7 +216,11 @@ def weight_of(rules, tree, semiring="probability"):
 
     def weigh(term, tree):
         if not isinstance(term, Call):
-            return math.prod(map(weigh, term[1:], tree[1:])) if term[0] == tree[0] and len(term) == len(tree) else 0
+            return (
+                math.prod(map(weigh, term[1:], tree[1:], strict=False))
+                if term[0] == tree[0] and len(term) == len(tree)
+                else 0
+            )
         if (term, tree) not in known:
             weights = [rule.weight * weigh(rule.rhs, tree) for rule in by_state[term.state]]
             known[term, tree] = max(weights, default=0) if semiring == "tropical" else sum(weights)

@@ -4,6 +4,7 @@ import io
 import lzma
 import os
 import zipfile
+from compression import zstd
 
 import fsspec
 import pytest
@@ -38,7 +39,7 @@ def test_only_lf_ends_a_line_wherever_reads_stop(lines, end, encoding, step):
     assert list(stream_lines(Trickle(data, step), "x", encoding.removesuffix("-sig"))) == lines
 
 
-@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma), ("zst", zstd)])
 def test_archives_are_unpacked_and_cut_ones_refused(tmp_path, suffix, module):
     path = tmp_path / f"it's [a] $file *.{suffix}"
     data = module.compress("\n".join(map(str, range(5000))).encode())

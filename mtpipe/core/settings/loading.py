@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -20,7 +20,6 @@ from mtpipe.core.settings.fitting import fitted_defaults
 from mtpipe.core.settings.named import with_manifests
 from mtpipe.core.settings.workflow import Settings
 
-S = TypeVar("S", bound=Section)
 Overrides = Mapping[str, Any] | Iterable[str]  # {"grammar.kind": "hiero"}, or ["grammar.kind=hiero"]
 MAIN = "main"  # the system of a workflow that names no variants
 SEED_MARK = "@"  # `samt@2` is the variant `samt`, tuned again with a seed that is 2 higher
@@ -72,7 +71,7 @@ def overridden(document: dict[str, Any], overrides: Mapping[str, Any]) -> dict[s
             table[last] = value
             if value is None:
                 del table[last]
-        except (AttributeError, IndexError, TypeError, ValueError):
+        except AttributeError, IndexError, TypeError, ValueError:
             raise InputError(f"--set {key}: the workflow has no such place. See docs/settings.md.") from None
     return document
 
@@ -91,7 +90,7 @@ def declared_keys(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[st
                 yield from declared_keys(kind, f"{prefix}{name}.")
 
 
-def validated(model: type[S], document: dict[str, Any], origin: str, text: str = "", root: str = ".") -> S:
+def validated[S: Section](model: type[S], document: dict[str, Any], origin: str, text: str = "", root: str = ".") -> S:
     """`origin` and `text` are the name and content of what the user wrote, for the message."""
     try:
         return model.model_validate(document, context={"root": root})

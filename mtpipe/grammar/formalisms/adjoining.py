@@ -20,12 +20,12 @@ from mtpipe.syntax.ccg.roles import Kind, analyse
 @dataclass(eq=False, slots=True)
 class _Node:
     label: str
-    children: list["_Node | str"] = field(default_factory=list)
-    parent: "_Node | None" = None
-    twin: "_Node | None" = None  # in the other language
+    children: list[_Node | str] = field(default_factory=list)
+    parent: _Node | None = None
+    twin: _Node | None = None  # in the other language
     role: Kind = Kind.HEAD  # HEAD unless it is cut off; then ARGUMENT if it substitutes, and ADJUNCT if it adjoins
 
-    def adopt(self, child: "_Node | str") -> None:
+    def adopt(self, child: _Node | str) -> None:
         self.children.append(child)
         if isinstance(child, _Node):
             child.parent = self

@@ -90,7 +90,7 @@ def read_pairs(source: str | Path, trees: str | Path, links: str | Path) -> Iter
     bracketed = (text for _, text in split_trees(read_sentences(trees), str(trees)))
     columns = [read_sentences(source), bracketed, read_sentences(links)]
     batches = read_parallel([str(source), str(trees), str(links)], columns)
-    return chain.from_iterable(map(ParsedPair, *batch) for batch in batches)
+    return chain.from_iterable(map(ParsedPair, *batch, strict=False) for batch in batches)
 
 
 def _derivations(pairs: list[ParsedPair]) -> Iterator[Derivation]:

@@ -23,7 +23,7 @@ class Weights(NamedTuple):
     lattice: float | None = None  # of the arcs' scores, if the toolkit is to read lattices
 
     @staticmethod
-    def of(weights: Mapping[str, float], features: list[str]) -> "Weights":
+    def of(weights: Mapping[str, float], features: list[str]) -> Weights:
         lm, lm_unknown, glue, copy, word = (weights.get(name, 0.0) for name in BUILT_IN)
         rules = {name: weights[name] for name in rule_features(features)}
         phrases = {name: weights[name] for name in (DISTORTION, *REORDERING) if name in weights.keys() - rules.keys()}

@@ -22,7 +22,7 @@ class Tokens(NamedTuple):
     text: pa.Array
 
     @staticmethod
-    def of(field: pa.Array) -> "Tokens":
+    def of(field: pa.Array) -> Tokens:
         lists = pc.ascii_split_whitespace(field)
         tokens = lists.flatten()
         real = to_numpy(pc.binary_length(tokens), np.bool_)  # white space at either end gives an empty one

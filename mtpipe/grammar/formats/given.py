@@ -60,7 +60,7 @@ class Given:
     phrases: Phrases | None = None
     notes: list[str] = field(default_factory=list)  # where mtpipe's search differs
 
-    def set_lm(self, line: "Line", name: str) -> None:
+    def set_lm(self, line: Line, name: str) -> None:
         if self.lm_file != NO_LM:
             raise line.error("mtpipe decodes with one language model. Keep one, or interpolate them")
         self.lm_file = line.file(name)
@@ -118,7 +118,7 @@ class Line(NamedTuple):
             raise self.error("this is not a weight. Write a name and a number")
         return found[1], self.real(found[2])
 
-    def option(self) -> tuple["Line", str, str]:
+    def option(self) -> tuple[Line, str, str]:
         """The line, and the two sides of its `key = value`."""
         key, _, value = self.text.partition("=")
         return self, key.strip(), value.strip()

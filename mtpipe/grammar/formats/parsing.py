@@ -196,7 +196,7 @@ class _Gaps(NamedTuple):
     label: I32
 
     @staticmethod
-    def of(source: _Side) -> "_Gaps":
+    def of(source: _Side) -> _Gaps:
         offsets = offsets_of(source.is_gap)[source.tokens.offsets]
         return _Gaps(offsets, rows_of(offsets), places_of(offsets), source.value[source.is_gap])
 

@@ -26,7 +26,7 @@ class RuleWriter:
         self._words, self._gaps = {"source": len(source), "target": len(target)}, 0
 
     @staticmethod
-    def escaping(toolkit: Toolkit, source: pa.Array, target: pa.Array, labels: list[str]) -> "RuleWriter":
+    def escaping(toolkit: Toolkit, source: pa.Array, target: pa.Array, labels: list[str]) -> RuleWriter:
         return RuleWriter(toolkit, source, target, list(map(write_label, labels)))
 
     def side(self, rules: Rules, name: str) -> pa.Array:

@@ -26,7 +26,7 @@ Links = Iterable[tuple[int, int]]  # source position, target position
 
 class Derivation(NamedTuple):
     rule: TreeRule
-    children: tuple["Derivation", ...]  # for each gap, by its number
+    children: tuple[Derivation, ...]  # for each gap, by its number
 
 
 def minimal_derivation(tree: str, source: Sequence[str], links: Links, how: Binarization = "none") -> Derivation:
@@ -104,7 +104,7 @@ def _rules(
     sides = pa.array(sources, pa.list_(pa.string())), targets
     trees, words = shaped(trees, settings), [side.flatten().unique() for side in sides]
     names = Names(words[0].to_pylist(), words[1].to_pylist(), trees.labels)
-    pairs = Pairs(np.arange(len(rows)), np.zeros(len(rows), np.int32), *map(encode, sides, words))
+    pairs = Pairs(np.arange(len(rows)), np.zeros(len(rows), np.int32), *map(encode, sides, words, strict=True))
     for batch in extract(pairs, packed, trees.nodes, settings, merge):
         parts = (batch.part(part).to_lists() for part in (SOURCE, TARGET, FRAGMENT))
         columns = (batch.columns[name].tolist() for name in ("line", "count"))

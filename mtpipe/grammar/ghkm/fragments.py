@@ -26,7 +26,7 @@ class Gap(NamedTuple):
 
 class Fragment(NamedTuple):
     label: str
-    children: tuple["Fragment | Gap | str", ...]  # a tag's only child is its word
+    children: tuple[Fragment | Gap | str, ...]  # a tag's only child is its word
 
     def __str__(self) -> str:
         text: list[str] = []
@@ -42,7 +42,7 @@ class Fragment(NamedTuple):
         """The rule's target side."""
         return [part for part in self._walk() if isinstance(part, Gap | str)]
 
-    def _walk(self) -> Iterator["Fragment | Gap | str | None"]:
+    def _walk(self) -> Iterator[Fragment | Gap | str | None]:
         """In pre-order, with None where a node ends. A tree can be too deep for recursion."""
         waiting: list[Fragment | Gap | str | None] = [self]
         while waiting:

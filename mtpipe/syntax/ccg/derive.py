@@ -7,7 +7,7 @@ two rules run once for each distinct case rather than once for each node.
 
 from collections.abc import Hashable, Iterable
 from itertools import pairwise
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,10 +22,8 @@ from mtpipe.syntax.ccg.lexicon import WORD_CLASSES, Phrase, leaf
 from mtpipe.syntax.ccg.roles import Production, analyse
 from mtpipe.syntax.trees import Trees
 
-T = TypeVar("T", bound=Hashable)
 
-
-class _Interned(Generic[T]):
+class _Interned[T: Hashable]:
     def __init__(self) -> None:
         self._ids: dict[T, int] = {}
 

@@ -60,7 +60,7 @@ class Spelling(NamedTuple):
     names: pa.Array  # of the known features; each has a row of the embedding
 
     @staticmethod
-    def learn(sentences: pa.ListArray, weights: F64) -> "Spelling":
+    def learn(sentences: pa.ListArray, weights: F64) -> Spelling:
         """Keeps the features that recur, counting each sentence by its weight. Rare words stand for unknown ones."""
         forms = _forms(sentences)
         counts = np.bincount(forms.indices, np.repeat(weights, pc.list_value_length(sentences)))

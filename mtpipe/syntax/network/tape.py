@@ -61,7 +61,7 @@ class Tape:
                 step(value.gradient)
 
     def rounded(self, data: F32) -> F32:
-        return data if self.rng is not None else np.rint(data * VALUE_STEPS) / VALUE_STEPS
+        return data if self.rng is not None else np.asarray(np.rint(data * VALUE_STEPS) / VALUE_STEPS, data.dtype)
 
     def product(self, left: F32, right: F32) -> F32:
         """Of rounded matrices, or stacks of them. No sum exceeds its row's norm times its column's."""

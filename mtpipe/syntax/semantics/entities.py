@@ -59,7 +59,7 @@ class EntityTagger:
     knowledge: Knowledge
 
     @staticmethod
-    def load(path: Path | str | None = None) -> "EntityTagger":
+    def load(path: Path | str | None = None) -> EntityTagger:
         """A model that `mtpipe train-tagger` wrote, or else the English one in the package."""
         header, weights = load_model(path or ENGLISH, _KIND)
         forms = pa.array(header["forms"], pa.string())

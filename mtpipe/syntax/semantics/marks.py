@@ -24,17 +24,17 @@ class Marks(NamedTuple):
     kind: pa.Array  # of strings
 
     @staticmethod
-    def none() -> "Marks":
+    def none() -> Marks:
         return Marks(np.zeros(0, np.int64), np.zeros(0, np.int64), pa.array([], pa.string()))
 
     @staticmethod
-    def joined(parts: Sequence["Marks"]) -> "Marks":
+    def joined(parts: Sequence[Marks]) -> Marks:
         """End to end, so they may overlap."""
         starts, ends, kinds = zip(Marks.none(), *parts, strict=True)
         return Marks(np.concatenate(starts), np.concatenate(ends), pa.concat_arrays(kinds))
 
     @staticmethod
-    def from_tags(tags: pa.ListArray, offsets: I64 | None = None) -> "Marks":
+    def from_tags(tags: pa.ListArray, offsets: I64 | None = None) -> Marks:
         """From BIO tags or their relatives: IO, IOB1, BIOES, BILOU, or bare kinds.
 
         With the sentences' token `offsets`, a sentence may have no tags at all.
@@ -69,10 +69,10 @@ class Marks(NamedTuple):
         steps[self.end] -= numbers
         return np.cumsum(steps[:-1], dtype=np.int32) + UNMARKED
 
-    def take(self, rows: I64) -> "Marks":
+    def take(self, rows: I64) -> Marks:
         return Marks(self.start[rows], self.end[rows], self.kind.take(rows))
 
-    def disjoint(self) -> "Marks":
+    def disjoint(self) -> Marks:
         """Of marks in any order, those that overlap no earlier one that is kept."""
         kept = np.flatnonzero(_first_come(self.start, self.end, int(self.end.max(initial=0))))
         return self.take(kept[np.argsort(self.start[kept])])
@@ -96,7 +96,7 @@ class Phrases(NamedTuple):
     kind: pa.Array
 
     @staticmethod
-    def of(kinds: Mapping[str, str]) -> "Phrases":
+    def of(kinds: Mapping[str, str]) -> Phrases:
         return Phrases(pc.utf8_lower(pa.array(list(kinds), pa.string())), pa.array(list(kinds.values()), pa.string()))
 
     def find(self, sentences: pa.ListArray) -> Marks:

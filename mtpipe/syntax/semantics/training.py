@@ -40,10 +40,10 @@ class _Text(NamedTuple):
     words: pa.ListArray
     tags: pa.ListArray
 
-    def take(self, rows: I64) -> "_Text":
+    def take(self, rows: I64) -> _Text:
         return _Text(self.words.take(rows), self.tags.take(rows))
 
-    def cased(self, case: str, forms: pa.Table) -> "_Text":
+    def cased(self, case: str, forms: pa.Table) -> _Text:
         words = self.words.flatten()
         if case != "as written":
             words = pc.utf8_lower(words) if case == "lower" else recase(words, first_words(self.words), forms)

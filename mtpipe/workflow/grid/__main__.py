@@ -8,20 +8,17 @@ import traceback
 from pathlib import Path
 
 from mtpipe.core.errors import MtpipeError
+lazy from mtpipe.workflow.cluster import start_fork_server
+lazy from mtpipe.workflow.grid.records import RunFolder
+lazy from mtpipe.workflow.grid.worker import work
 
 
 def _main(command: str, argument: str, elapsed: str = "0") -> None:
     started = time.time() - int(elapsed)
     if command == "sweep":
-        from mtpipe.workflow.grid.records import RunFolder
-
         RunFolder(Path(argument)).sweep()
         return
-    from mtpipe.workflow.cluster import start_fork_server
-
     start_fork_server()
-    from mtpipe.workflow.grid.worker import work
-
     work(json.loads(argument), started)
 
 

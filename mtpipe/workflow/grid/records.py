@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+lazy from platformdirs import user_state_path
+
 from mtpipe.core.files import PathLike, digest_value, location, read_json
 from mtpipe.workflow.grid import queues
 
@@ -30,15 +32,13 @@ def clusters_of(workdir: PathLike | None) -> Path:
     """Batch systems need real files, so those of a work directory that is a URL, or of none, are in the user's home."""
     if workdir is not None and not is_url(workdir):
         return location(workdir).absolute() / "cluster"
-    from platformdirs import user_state_path
-
     return user_state_path("mtpipe") / "cluster" / (digest_value(str(location(workdir)))[:16] if workdir else "unnamed")
 
 
 def read_if_there(path: Path) -> dict[str, Any]:
     try:
         return dict(read_json(path))
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except FileNotFoundError, NotADirectoryError, ValueError:
         return {}
 
 
@@ -47,7 +47,7 @@ class RunFolder:
     path: Path
 
     @staticmethod
-    def new(parent: Path) -> "RunFolder":
+    def new(parent: Path) -> RunFolder:
         return RunFolder(parent / f"mtpipe-{secrets.token_hex()[:_DIGITS]}")
 
     @property

@@ -14,6 +14,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+lazy from unittest.mock import patch
 
 from mtpipe.core.errors import InputError
 from mtpipe.core.files import PathLike, write_text
@@ -98,8 +99,6 @@ def _options(profile: Profile, name: str, out: str, cores: int, memory: int, lim
 
 @cache
 def _job_class(kind: str) -> Any:
-    from unittest.mock import patch
-
     import_module("distributed")
     with patch("signal.signal"):  # on import, dask-jobqueue makes Ctrl-C exit with status 0, or fails in a thread
         from dask_jobqueue import htcondor, lsf, pbs, sge, slurm

@@ -22,6 +22,9 @@ from mtpipe.workflow.journal import Journal, is_running, locked
 from mtpipe.workflow.plan import default_workdir
 from mtpipe.workflow.profiles import load_profile, require_profile
 from mtpipe.workflow.status import dry_run
+lazy from mtpipe.workflow.grid.deploying import mark_of
+lazy from mtpipe.workflow.grid.launchers import job_script
+lazy from mtpipe.workflow.supervising import least_workers
 
 
 def _toml(value: Any) -> str:
@@ -110,10 +113,6 @@ def job_scripts(
     folder, profile = RunFolder.new(clusters_of(workdir)), resolve_cluster(cluster, options.get("workers"))
     files = _driver(folder, workflow, workdir, cluster, **options)[1].files if driver else {}
     if isinstance(profile, Profile) and profile.kind != "local":
-        from mtpipe.workflow.grid.deploying import mark_of
-        from mtpipe.workflow.grid.launchers import job_script
-        from mtpipe.workflow.supervising import least_workers
-
         cores = min(profile.cores, least_workers(profile))
         script = job_script(profile, folder, "worker-1", cores, "tls://HOST:PORT", mark_of(folder, workdir))
         files |= {"worker-1.sh": f"{script}\n"} if isinstance(script, str) else script.files

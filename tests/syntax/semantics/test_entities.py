@@ -54,7 +54,9 @@ def test_viterbi_agrees_with_trying_every_sequence():
         allowed = (
             p for p in product(range(3), repeat=end - first) if all(may_follow[b, a] for a, b in pairwise((-1, *p)))
         )
-        assert tuple(tags[first:end]) == max(allowed, key=lambda p: sum(map(np.take, scores[first:end], p)))
+        assert tuple(tags[first:end]) == max(
+            allowed, key=lambda p: sum(map(np.take, scores[first:end], p, strict=False))
+        )
 
 
 TAGGER = """
