@@ -12,7 +12,7 @@ demo: install
 install: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Needs Slurm's programs: see cluster/with-slurm.
 slurm-demo: install

@@ -57,8 +57,8 @@ def _prepare_worker(pid: int) -> None:
 class _Bundle:
     """Not a list or a dataclass, which Dask would search for futures."""
 
-    def __init__(self, tasks: list[Task], attempt: int = 1) -> None:
-        self.tasks, self.attempt, self._driver = tasks, attempt, os.getpid()
+    def __init__(self, tasks: list[Task], attempt: int = 1, alone: bool = False) -> None:
+        self.tasks, self.attempt, self.alone, self._driver = tasks, attempt, alone, os.getpid()
 
     def run(self) -> dict[str, Receipt]:
         if os.getpid() != self._driver:
@@ -70,6 +70,8 @@ class _Bundle:
         error = future.exception()  # which raises if it was cancelled
         if len(self.tasks) > 1:
             return [_Bundle([task]) for task in self.tasks]
+        if isinstance(error, KilledWorker) and not self.alone:  # Dask also blames tasks that only waited on that worker
+            return [_Bundle(self.tasks, self.attempt, alone=True)]
         if self.attempt < ATTEMPTS and not isinstance(error, MtpipeError | KilledWorker):  # Dask has tried that again
             return [_Bundle(self.tasks, self.attempt + 1)]
         raise TaskFailed(self.tasks[0]) from error.with_traceback(future.traceback())
@@ -104,9 +106,14 @@ class Tasks:
         client, ended = self.start(), queue.SimpleQueue[Any]()
         name = stage if step == stage else f"{stage}.{step}"  # what the dashboard shows
         waiting: dict[Any, _Bundle] = {}
+        held: list[_Bundle] = []  # while a task runs alone
         finished = []
 
         def submit(bundles: list[_Bundle]) -> None:
+            if any(bundle.alone for bundle in bundles):
+                held.extend(waiting.values())
+                client.cancel(list(waiting))
+                waiting.clear()
             batch = f"{name}-{uuid.uuid4().hex[:12]}"
             futures = client.map(_Bundle.run, bundles, key=[(batch, index) for index in range(len(bundles))])
             waiting.update(zip(futures, bundles, strict=True))
@@ -118,9 +125,13 @@ class Tasks:
         try:
             submit([_Bundle(tasks[start : start + size]) for start in range(0, len(tasks), size)])
             with bar(self._bars, name.replace(".", ": ").replace("_", " "), len(tasks)) as advance:
-                while waiting:
+                while waiting or held:
+                    if not waiting:
+                        submit(held)
+                        held.clear()
                     future = self._next(ended)
-                    bundle = waiting.pop(future)
+                    if not (bundle := waiting.pop(future, None)):  # it was taken back
+                        continue
                     if future.status in ("error", "cancelled"):
                         submit(bundle.again(future))
                     else:

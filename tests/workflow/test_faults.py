@@ -233,6 +233,18 @@ def test_a_shard_that_always_fails_is_named_by_its_lines(project, client, cli, t
     assert where in log.read_text() and ("in raise_error" in log.read_text() or stage == "parse")
 
 
+def die_four_times(markers, stage, task):
+    if task == "parse-1-1" and any(first_time(markers / str(number)) for number in range(4)):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def test_a_task_that_dask_gives_up_on_is_tried_alone_before_it_is_blamed(project, client, tmp_path):
+    expected = results(project / "work")
+    with hooked(client, die_four_times, tmp_path):
+        mtpipe.run(project / "workflow.toml", project / "work", cluster=client, force="parse")
+    assert len(list(tmp_path.iterdir())) == 4 and results(project / "work") == expected
+
+
 def fail_once(marker, stage, task):
     if task == "parse-1-1" and first_time(marker):
         raise OSError("a passing fault")
