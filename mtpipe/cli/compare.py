@@ -2,8 +2,8 @@
 
 from json import dumps
 
+import mtpipe
 from mtpipe.cli.arguments import Cluster, Flag, Place
-lazy import mtpipe
 lazy from mtpipe.report.comparison import markdown
 
 

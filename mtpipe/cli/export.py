@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+import mtpipe
 from mtpipe.cli.arguments import Flag, Output, Place
-lazy import mtpipe
 
 
 def export(

@@ -10,9 +10,9 @@ from typing import Any
 
 from cyclopts import Parameter
 
+import mtpipe
 from mtpipe.cli.arguments import Cluster, Files, Flag, Language, Overrides, Place, Stage, Stages
 from mtpipe.cli.status import print_statuses
-lazy import mtpipe
 lazy from mtpipe.workflow.grid import submitting
 lazy from mtpipe.workflow.grid.submitting import job_scripts
 lazy from mtpipe.workflow.plan import default_workdir

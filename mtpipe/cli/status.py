@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from json import dumps
 
+import mtpipe
 from mtpipe.cli.arguments import Flag, Place
-lazy import mtpipe
 lazy from mtpipe.workflow.grid.following import submitted_job, workers_of
 lazy from mtpipe.workflow.status import Statuses
 

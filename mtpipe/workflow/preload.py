@@ -1,11 +1,11 @@
 """What the fork server imports, once for all local workers. Importing it changes the process, so nothing else does."""
 
+import gc
 import os
 import signal
-lazy import gc
-lazy from importlib import import_module
+from importlib import import_module
 
-lazy from mtpipe.stages.graph import NAMES
+from mtpipe.stages.graph import NAMES
 
 # Ctrl-C reaches the whole process group, and the driver ends the workers. SIG_IGN would pass on to external parsers.
 signal.signal(signal.SIGINT, lambda *_: None)
