@@ -14,7 +14,6 @@ import mtpipe
 from mtpipe.cli.arguments import Cluster, Files, Flag, Language, Overrides, Place, Stage, Stages
 from mtpipe.cli.status import print_statuses
 lazy from mtpipe.workflow.grid import submitting
-lazy from mtpipe.workflow.grid.submitting import job_scripts
 lazy from mtpipe.workflow.plan import default_workdir
 lazy from mtpipe.workflow.starters import WORKFLOW, rehearse, write_demo, write_workflow
 
@@ -58,7 +57,9 @@ def _places(workflow: str, workdir: str | None) -> tuple[str, str]:
 
 def _rehearse(workflow: str | Callable[[Any], Path], workdir: str, options: RunOptions, driver: bool = False) -> None:
     chosen = options.chosen()
-    scripts = job_scripts("" if callable(workflow) else workflow, workdir, driver=driver, **options.placed(), **chosen)
+    scripts = submitting.job_scripts(
+        "" if callable(workflow) else workflow, workdir, driver=driver, **options.placed(), **chosen
+    )
     print_statuses(
         rehearse(workflow, workdir, **chosen) if callable(workflow) else mtpipe.dry_run(workflow, workdir, **chosen)
     )

@@ -5,7 +5,7 @@ import os
 import signal
 from importlib import import_module
 
-from mtpipe.stages.graph import NAMES
+lazy from mtpipe.stages.graph import NAMES  # not until Ctrl-C is handled and the collector is off
 
 # Ctrl-C reaches the whole process group, and the driver ends the workers. SIG_IGN would pass on to external parsers.
 signal.signal(signal.SIGINT, lambda *_: None)
